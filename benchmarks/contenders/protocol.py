@@ -1,0 +1,46 @@
+"""What every contender shares: the job it is given, the judge, and the answer it prints."""
+
+import json
+import sys
+import time
+from types import SimpleNamespace
+
+SOLVED = -145.0
+JUDGING_SEED = 10_000
+CHECK_EVERY = 1_000
+
+job = SimpleNamespace(**json.loads(sys.argv[1]))
+
+
+def answer(**figures):
+    print(json.dumps(figures), flush=True)
+
+
+def judge(act, episodes):
+    """The mean return of a batched policy on Gymnasium's own task, whose episodes are equally long."""
+    import gymnasium
+    import numpy as np
+
+    envs = gymnasium.make_vec(job.env, episodes, vectorization_mode="sync")
+    observations, _ = envs.reset(seed=JUDGING_SEED)
+    total = 0.0
+    for _ in range(gymnasium.spec(job.env).max_episode_steps):
+        observations, rewards, *_ = envs.step(np.asarray(act(observations)))
+        total += rewards.mean()
+    return float(total)
+
+
+class Race:
+    """Times a process from its launch to its first solved check, leaving the checks out."""
+
+    def __init__(self):
+        self.judging = 0.0
+
+    def won(self, act, steps):
+        began = time.time()
+        solved = judge(act, 100) >= SOLVED
+        if solved or steps >= job.steps:
+            answer(seconds=began - job.launched - self.judging, steps=steps, solved=solved)
+            return True
+        self.judging += time.time() - began
+        return False

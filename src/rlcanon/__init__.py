@@ -1,0 +1,58 @@
+"""The canon of deep reinforcement learning, runnable and fast."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rlcanon import envs
+
+if TYPE_CHECKING:
+    from rlcanon.agents.recipe import Recipe as Recipe
+    from rlcanon.api.filming import gif as gif
+    from rlcanon.api.playing import Evaluation as Evaluation
+    from rlcanon.api.playing import evaluate as evaluate
+    from rlcanon.api.playing import load as load
+    from rlcanon.api.training import train as train
+    from rlcanon.core.errors import RunFailed as RunFailed
+    from rlcanon.core.errors import UsageError as UsageError
+    from rlcanon.core.features import Features as Features
+    from rlcanon.core.features import Inputs as Inputs
+    from rlcanon.envs.check import check_env as check_env
+    from rlcanon.envs.compiled import CompiledEnv as CompiledEnv
+    from rlcanon.nn.network import Network as Network
+    from rlcanon.policies.trained import TrainedPolicy as TrainedPolicy
+    from rlcanon.training.launch import Run as Run
+    from rlcanon.training.loop import Report as Report
+
+# Each name is imported at its first use, so that `rlcanon --help` does not wait for JAX.
+_HOMES = {
+    "CompiledEnv": "envs.compiled",
+    "Evaluation": "api.playing",
+    "Features": "core.features",
+    "Inputs": "core.features",
+    "Network": "nn.network",
+    "Recipe": "agents.recipe",
+    "Report": "training.loop",
+    "Run": "training.launch",
+    "RunFailed": "core.errors",
+    "TrainedPolicy": "policies.trained",
+    "UsageError": "core.errors",
+    "check_env": "envs.check",
+    "evaluate": "api.playing",
+    "gif": "api.filming",
+    "load": "api.playing",
+    "train": "api.training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rlcanon' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"rlcanon.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+envs.register()

@@ -1,0 +1,3 @@
+from rlcanon.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,18 @@
+"""The named agents. Their settings and presets are read without importing JAX."""
+
+from rlcanon.agents.recipe import Recipe
+from rlcanon.core import usercode
+from rlcanon.core.errors import UsageError, unknown
+
+AGENTS = {
+    "td3": "rlcanon.agents.td3:TD3",
+}
+
+
+def find(agent: str | Recipe) -> Recipe:
+    if isinstance(agent, str) and agent not in AGENTS and not usercode.is_reference(agent):
+        raise unknown("agent", agent, AGENTS)
+    found = usercode.load(AGENTS.get(agent, agent)) if isinstance(agent, str) else agent
+    if not isinstance(found, Recipe):
+        raise UsageError(f"The agent {agent} must be a name or an rlcanon.Recipe.")
+    return found

@@ -1,0 +1,45 @@
+"""Builds a configured agent for a task, or says why it cannot serve that task."""
+
+from collections.abc import Callable, Collection
+
+from rlcanon import agents
+from rlcanon.agents.config import Config
+from rlcanon.agents.recipe import Parts, Recipe
+from rlcanon.core import usercode
+from rlcanon.core.errors import UsageError
+from rlcanon.core.features import Inputs
+from rlcanon.envs.task import Task
+from rlcanon.networks.blueprint import Blueprint, default_network
+from rlcanon.training.agent import Agent
+
+
+def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agent:
+    """`insisted` names the settings that the caller gave, which must not go unused."""
+    recipe, settings, actions = config.recipe, config.settings, task.spec.actions
+    if actions.kind not in recipe.actions:
+        raise UsageError(
+            f"{recipe.name} needs {' or '.join(recipe.actions)} actions, and {config.env.name} has "
+            f"{actions.space}. Agents that can serve it: "
+            f"{_those(lambda other: actions.kind in other.actions)}."
+        )
+    inputs = Inputs.of(task.spec.observations)
+    network = Blueprint.of(
+        config.network or default_network(inputs),
+        hidden=settings.hidden,
+        activation=settings.activation,
+    )
+    if network.network.recurrent and not recipe.recurrent:
+        raise UsageError(
+            f"{recipe.name} cannot train {network.name}, which has memory. Agents that can: "
+            f"{_those(lambda other: other.recurrent)}."
+        )
+    for option in {"hidden", "activation"} & set(insisted) - dict(network.options).keys():
+        raise UsageError(f"The network {network.name} fixes its own layers. Leave out --{option}.")
+    if config.network:
+        network.check(inputs, actions.outputs)
+    learner = usercode.load(recipe.learner) if isinstance(recipe.learner, str) else recipe.learner
+    return recipe.assemble(settings, Parts(learner, task.spec, network, task.copies(recipe.copies)))
+
+
+def _those(can: Callable[[Recipe], bool]) -> str:
+    return ", ".join(name for name in agents.AGENTS if can(agents.find(name)))

@@ -1,0 +1,43 @@
+"""A named agent: its settings, its presets, and how its parts are put together."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from rlcanon.core.settings import Settings
+
+if TYPE_CHECKING:
+    from rlcanon.core.spec import Spec
+    from rlcanon.networks.blueprint import Blueprint
+    from rlcanon.training.agent import Agent
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a recipe is given to assemble."""
+
+    learner: Any  # the class
+    spec: "Spec"
+    network: "Blueprint"
+    copies: int
+
+    def new_learner(self, settings: Settings) -> Any:
+        """Each of the learner's fields is the setting of that name, the spec or the network."""
+        offered = vars(settings) | {"spec": self.spec, "network": self.network}
+        names = offered.keys() & {field.name for field in fields(self.learner)}
+        return self.learner(**{name: offered[name] for name in names})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    name: str
+    summary: str
+    home: str  # the environment when none is given
+    settings: type[Settings]
+    learner: str | type  # a class, or its import string
+    assemble: Callable[[Any, Parts], "Agent"]
+    presets: Mapping[str, Mapping[str, Any]]  # each names a budget
+    tuned: Mapping[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)  # preset, id
+    actions: tuple[str, ...] = ("continuous", "discrete")
+    recurrent: bool = False  # whether it can train a network with memory
+    copies: int = 1  # of a simulator that is known to allow several

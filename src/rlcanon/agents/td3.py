@@ -1,0 +1,90 @@
+"""TD3: its settings, presets and parts. The update rule is in learners/td3.py."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from rlcanon.agents.recipe import Parts, Recipe
+from rlcanon.core.settings import Settings, setting
+
+if TYPE_CHECKING:
+    from rlcanon.training.agent import Agent
+
+
+@dataclass(frozen=True, kw_only=True)
+class TD3Settings(Settings):
+    """Noise is measured in half-widths of the action's range."""
+
+    learning_rate: float = setting(1e-3, "Adam's step size, for the actor and critics", above=0)
+    discount: float = setting(0.99, "The discount of each step", at_least=0, at_most=1)
+    batch_size: int = setting(128, "Transitions in an update", at_least=1)
+    replay_size: int | None = setting(
+        None,
+        "Transitions kept; by default a million, or as many as fit in 2 GB",
+        at_least=1,
+        at_most=1e15,
+    )
+    warmup_steps: int = setting(1000, "Random steps before learning begins", at_least=0)
+    updates_per_step: float = setting(
+        1.0, "Critic updates for each environment step", at_least=0.001, at_most=1000
+    )
+    tau: float = setting(0.005, "How far the targets move at each update", above=0, at_most=1)
+    policy_noise: float = setting(0.2, "Deviation of the target action's noise", at_least=0)
+    noise_clip: float = setting(0.5, "Largest size of the target action's noise", at_least=0)
+    policy_freq: int = setting(2, "Critic updates for each of the actor", at_least=1, at_most=1000)
+    exploration_noise: float = setting(0.1, "Deviation of the exploration noise", at_least=0)
+    critics: int = setting(2, "Critics whose smallest value is the target", at_least=1, at_most=32)
+    scale_rewards: bool = setting(True, "Divide rewards by their running root mean square")
+
+
+def assemble(settings: TD3Settings, parts: Parts) -> "Agent":
+    from rlcanon.replay.uniform import Replay
+    from rlcanon.shapers.normalise import ScaleRewards, observation_shapers
+    from rlcanon.training.agent import Agent, Cadence
+
+    # The shortest round that holds whole updates. The actor would not move within it anyway.
+    rate = Fraction(settings.updates_per_step).limit_denominator(1000)
+    updates, steps = (rate * parts.copies / settings.policy_freq).as_integer_ratio()
+    warmup = math.ceil(settings.warmup_steps / (steps * parts.copies))
+    return Agent(
+        parts.spec,
+        parts.new_learner(settings),
+        Replay(settings.replay_size, settings.policy_freq * settings.batch_size),
+        observation_shapers(settings, parts.spec) + (ScaleRewards(),) * settings.scale_rewards,
+        Cadence(copies=parts.copies, steps=steps, updates=updates, warmup_rounds=warmup),
+    )
+
+
+_PENDULUM: dict[str, Any] = {"max_episodes": 200}
+_MUJOCO = {"hidden": (256, 256), "batch_size": 256, "warmup_steps": 10_000, "steps": 1_000_000}
+
+TD3 = Recipe(
+    name="td3",
+    summary="Twin Delayed DDPG (Fujimoto, van Hoof and Meger, 2018)",
+    home="Pendulum-v1",
+    settings=TD3Settings,
+    learner="rlcanon.learners.td3:TD3",
+    assemble=assemble,
+    actions=("continuous",),
+    presets={
+        "default": {"steps": 100_000, "hidden": (128, 128)},
+        "paper": {
+            "steps": 1_000_000,
+            "hidden": (400, 300),
+            "batch_size": 100,
+            "normalise_observations": False,
+            "scale_rewards": False,
+        },
+    },
+    tuned={
+        ("default", "Pendulum-v1"): _PENDULUM
+        | {"hidden": (64, 64), "batch_size": 64, "learning_rate": 3e-3, "discount": 0.98},
+        ("paper", "Pendulum-v1"): _PENDULUM,
+        **{
+            ("default", f"{body}-v5"): _MUJOCO
+            for body in ("Ant", "HalfCheetah", "Hopper", "Humanoid", "Walker2d")
+        },
+        **{("paper", f"{body}-v5"): {"warmup_steps": 10_000} for body in ("Ant", "HalfCheetah")},
+    },
+)

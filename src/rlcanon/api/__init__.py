@@ -1,0 +1,1 @@
+"""What `import rlcanon` offers, and all that the command line calls."""

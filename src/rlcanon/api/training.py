@@ -1,0 +1,118 @@
+"""`rlcanon.train`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rlcanon import agents
+from rlcanon.agents import config as configs
+from rlcanon.agents.recipe import Recipe
+from rlcanon.core import runs
+from rlcanon.core.settings import Settings
+from rlcanon.envs.choice import EnvChoice
+from rlcanon.envs.wrappers import Wrapper
+
+if TYPE_CHECKING:
+    from rlcanon.nn.network import Network
+    from rlcanon.training.launch import Run
+    from rlcanon.training.loop import Report
+
+
+def train(
+    agent: str | Recipe | None = None,
+    env: Any = None,
+    *,
+    env_args: Mapping[str, Any] | Sequence[str] | None = None,
+    wrappers: Sequence[Wrapper] | None = None,
+    preset: str | None = None,
+    network: str | type[Network] | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    model_name: str | Path | None = None,
+    config: str | Path | Settings | None = None,
+    resume: bool = False,
+    callback: Callable[[Report], object] | None = None,
+    progress: bool = True,
+    runs_dir: str | Path = runs.RUNS,
+    **settings: Any,
+) -> Run:
+    """Trains an agent, saves it in a new folder under `runs_dir`, and returns the run.
+
+    `env` is an id, `file.py:Class`, a class, a factory or an instance. `settings` are those that
+    `rlcanon train AGENT --help` lists; `config` holds them as a TOML file or a settings object.
+    `callback` is given every report, and may call its `stop`.
+    """
+    named = {"agent": agent, "env": env, "env_args": env_args, "wrappers": wrappers}
+    named |= {"preset": preset, "network": network, "steps": steps, "seed": seed}
+    given = {key: value for key, value in (named | settings).items() if value is not None}
+    for key in ("wrappers", "env_args"):
+        if isinstance(given.get(key), str) or callable(given.get(key)):
+            given[key] = [given[key]]
+
+    saved: dict[str, Any] = {}
+    if isinstance(config, Settings):
+        saved = {key: value for key, value in vars(config).items() if value is not None}
+        given = {"network": saved.get("network")} | given if "network" in saved else given
+    elif config is not None:
+        saved = configs.read(Path(config))
+
+    root, folder = Path(runs_dir), None
+    if resume:
+        folder = find_resumable(model_name or saved.get("model_name"), given, root)
+        own = configs.read(folder / runs.CONFIG)
+        resolved = configs.resolve(given, configs.overlay(own, saved), folder)
+        configs.check_resumable(resolved, own)
+    else:
+        if model_name is not None:
+            given["model_name"] = os.fspath(model_name)
+        resolved = configs.resolve(given, saved, config)
+        runs.check_name(resolved.model_name)
+
+    def place() -> Path:
+        if folder is not None:
+            return folder
+        new = runs.new_folder(resolved.model_name, root)
+        resolved.write(new)
+        return new
+
+    return _train(resolved, given, place, callback, progress)
+
+
+def find_resumable(model: runs.Model | None, given: Mapping[str, Any], root: Path) -> Path:
+    """The named run; or the newest of that agent and environment; or the newest of all."""
+    if model is None and given.keys() & {"agent", "env"}:
+        recipe = agents.find(given.get("agent", "td3"))
+        model = runs.default_name(recipe.name, EnvChoice(given.get("env", recipe.home)).name)
+    return runs.find_folder(model, runs.CONFIG, root)
+
+
+def _train(
+    config: configs.Config,
+    given: Mapping[str, Any],
+    place: Callable[[], Path],
+    callback: Callable[[Report], object] | None,
+    progress: bool,
+) -> Run:
+    # Imported late, so that a mistake in the settings is reported without waiting for JAX.
+    from rlcanon.agents.assembly import assemble
+    from rlcanon.core.compiling import keep_compiled_programs
+    from rlcanon.envs.task import open_task
+    from rlcanon.policies.trained import Origin
+    from rlcanon.training.display import Display
+    from rlcanon.training.launch import launch
+
+    keep_compiled_programs()
+    settings = config.settings
+    origin = Origin(
+        agent=config.recipe.name,
+        max_steps=settings.max_steps,
+        image_layout=settings.image_layout,
+        **config.env.to_json(),
+    )
+    with contextlib.closing(open_task(config.env, settings)) as task:
+        agent = assemble(config, task, insisted=given.keys())
+        return launch(agent, task, origin, place, config.write, Display(progress), callback)

@@ -1,0 +1,87 @@
+"""`rlcanon train`."""
+
+import argparse
+import dataclasses
+import shlex
+import sys
+import typing
+from pathlib import Path
+from typing import Any
+
+from rlcanon import agents
+from rlcanon.agents import config as configs
+from rlcanon.agents.recipe import Recipe
+from rlcanon.api.training import find_resumable, train
+from rlcanon.cli.parsing import Parser
+from rlcanon.core import runs, usercode
+from rlcanon.core.settings import Settings, flag, kinds, spell
+
+_PLACEHOLDERS = {int: "N", float: "X", str: "NAME"}
+
+
+def run(words: list[str]) -> dict[str, Any]:
+    recipe = _recipe(words)
+    parser = _parser(f"{recipe.summary}. Defaults are shown for {recipe.home}.", add_help=True)
+    home = configs.resolve({"agent": recipe}, {}).settings
+    common = {field.name for field in dataclasses.fields(Settings)}
+    groups = [parser.add_argument_group(f"settings of {who}") for who in (recipe.name, "every run")]
+    for field in dataclasses.fields(home):
+        _add_setting(groups[field.name in common], home, field)
+
+    options = parser.parse(words)
+    result = train(**options)
+    again = ["rlcanon", "test", "--model", result.model]
+    for role in ("env", "network"):
+        if usercode.is_reference(options.get(role, "")):
+            again += [f"--{role}", options[role]]
+    again += [word for wrapper in options.get("wrappers", ()) for word in ("--wrapper", wrapper)]
+    print(f"Next: {shlex.join(again)}", file=sys.stderr)
+    totals = {name: getattr(result, name) for name in ("steps", "episodes", "seconds", "score")}
+    return {"model": result.model, "path": str(result.path), **totals}
+
+
+def _parser(description: str | None = None, add_help: bool = False) -> Parser:
+    parser = Parser("train", description, add_help)
+    parser.usage = "rlcanon train [AGENT] [options]"
+    parser.add_argument(
+        "agent",
+        nargs="?",
+        metavar="AGENT",
+        help=f"{', '.join(agents.AGENTS)}, or path/to/file.py:name (default: td3)",
+    )
+    parser.add_env_options()
+    parser.add_argument("--preset", metavar="NAME", help="default, or paper")
+    parser.add_argument("--model-name", "--model", metavar="NAME", help="The folder inside runs/")
+    parser.add_argument("--config", metavar="FILE", help="Settings as TOML; flags beat it")
+    parser.add_argument("--resume", action="store_true", help="Go on from the last checkpoint")
+    return parser
+
+
+def _add_setting(group: Any, settings: Settings, field: dataclasses.Field) -> None:
+    kind, value = kinds(type(settings))[field.name], getattr(settings, field.name)
+    meaning = field.metadata.get("meaning", "").replace("%", "%%")
+    meaning += "" if value is None else f" (default: {spell(value)})"
+    if kind is bool:
+        group.add_argument(flag(field.name), action=argparse.BooleanOptionalAction, help=meaning)
+        return
+    literal = typing.get_origin(kind) is typing.Literal
+    shown = "|".join(typing.get_args(kind)) if literal else _PLACEHOLDERS.get(kind, "N,N")
+    group.add_argument(flag(field.name), metavar=shown, help=meaning)
+
+
+def _recipe(words: list[str]) -> Recipe:
+    """The flags depend on the agent, which may be named here, in a config or in a resumed run."""
+    options, rest = _parser().parse_known_args(words)
+    loose = [word for word in (options.agent, *rest) if word in agents.AGENTS]
+    if words and not words[0].startswith("-"):
+        return agents.find(words[0])
+    if loose:
+        return agents.find(loose[0])
+    saved = configs.read(Path(options.config)) if options.config else {}
+    holder = options.config
+    given = {key: value for key, value in vars(options).items() if value and key != "agent"}
+    if options.resume:
+        holder = find_resumable(options.model_name, given, runs.RUNS)
+        saved = configs.read(holder / runs.CONFIG)
+    configs.require_named(holder, saved, given | dict.fromkeys({w[2:] for w in rest}))
+    return agents.find(saved.get("agent", "td3"))

@@ -1,0 +1,1 @@
+"""Records, contracts, spaces, settings and errors: what every other folder shares."""

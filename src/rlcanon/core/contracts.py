@@ -1,0 +1,81 @@
+"""The parts of an agent. Each is an immutable pytree; whatever changes lives in a state.
+
+Floats in their fields reach compiled code as arguments, so changing a rate compiles nothing.
+"""
+
+import abc
+from typing import Any, ClassVar
+
+import equinox as eqx
+from jax import Array
+
+from rlcanon.core.records import Clock, Experience, Metrics, Obs, Step
+
+
+class Policy(eqx.Module):
+    """All that acting needs, for a batch of slots: environment copies, or episodes."""
+
+    def start(self, slots: Array) -> Any:
+        """The memory with which each slot begins an episode."""
+        return ()
+
+    @abc.abstractmethod
+    def __call__(self, memory: Any, obs: Obs, key: Array) -> tuple[Any, Array, Any]:
+        """The next memory, the actions, and any extras to keep with the step."""
+
+
+class Learner(eqx.Module):
+    """An update rule. It never touches the environment."""
+
+    metrics: ClassVar[tuple[str, ...]] = ()  # the names of what `update` reports
+    on_host: ClassVar[bool] = False  # `update` is plain Python that cannot be compiled
+
+    @abc.abstractmethod
+    def init(self, key: Array) -> Any: ...
+
+    @abc.abstractmethod
+    def policy(self, state: Any) -> Policy:
+        """The policy that is evaluated and saved."""
+
+    @abc.abstractmethod
+    def explorer(self, state: Any, clock: Clock) -> Policy:
+        """The policy that gathers experience."""
+
+    @abc.abstractmethod
+    def update(self, state: Any, batch: Any, clock: Clock, key: Array) -> tuple[Any, Metrics]: ...
+
+
+class Source(eqx.Module):
+    """Where batches come from. This one hands over the round's own experience."""
+
+    def init(self, example: Step) -> Any:
+        return ()
+
+    def add(self, state: Any, experience: Any) -> Any:
+        return state
+
+    def draw(self, state: Any, latest: Experience, key: Array) -> Experience:
+        return latest
+
+
+class Shaper(eqx.Module):
+    """A normaliser, a bonus or a learned reward. Reported scores never pass through one."""
+
+    def init(self, key: Array) -> Any:
+        return ()
+
+    def update(self, state: Any, experience: Any, key: Array) -> Any:
+        """Learn from the round's experience, as the environment gave it."""
+        return state
+
+    def before_store(self, state: Any, experience: Any) -> Any:
+        """Change rewards once, before a source keeps them."""
+        return experience
+
+    def after_draw(self, state: Any, batch: Any) -> Any:
+        """Change a batch on its way to the learner."""
+        return batch
+
+    def wrap(self, state: Any, policy: Policy) -> Policy:
+        """Let the policy see what the learner sees."""
+        return policy

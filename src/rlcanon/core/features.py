@@ -1,0 +1,76 @@
+"""What networks see: the same form whatever the observation space, in acting and in learning."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from rlcanon.core.observations import Observations, Part, Shape
+
+
+class Inputs(NamedTuple):
+    """The sizes of a network's features, without batch axes."""
+
+    images: tuple[Shape, ...] = ()
+    vector: int = 0
+
+    @classmethod
+    def of(cls, observations: Observations) -> "Inputs":
+        parts = observations.parts
+        images = tuple(part.image_shape for part in parts if part.kind == "image")
+        return cls(images, sum(part.width for part in parts if part.kind != "image"))
+
+    @property
+    def size(self) -> int:
+        return sum(map(math.prod, self.images)) + self.vector
+
+    def plus(self, count: int) -> "Inputs":
+        return self._replace(vector=self.vector + count)
+
+    def zeros(self, batch: int) -> "Features":
+        images = tuple(jnp.zeros((batch, *shape), jnp.float32) for shape in self.images)
+        return Features(images, jnp.zeros((batch, self.vector), jnp.float32))
+
+
+class Features(NamedTuple):
+    """Images as [..., height, width, channels] in [0, 1], and all else as one [..., n] vector."""
+
+    images: tuple[Array, ...]
+    vector: Array
+
+    def flat(self) -> Array:
+        pixels = [image.reshape(*image.shape[:-3], -1) for image in self.images]
+        return jnp.concatenate([*pixels, self.vector], axis=-1)
+
+    def plus(self, values: Array) -> "Features":
+        return self._replace(vector=jnp.concatenate([self.vector, values], axis=-1))
+
+
+def encode(observations: Observations, packed: tuple[Any, ...], batch: Shape) -> Features:
+    images, vectors = [], [jnp.zeros((*batch, 0), jnp.float32)]
+    for part, array in zip(observations.parts, packed, strict=True):
+        if part.kind == "image":
+            images.append(_image(part, array, batch))
+        elif part.kind == "categories":
+            indices = array.reshape(*batch, -1) - np.array(part.starts, np.int32)
+            vectors += [
+                jax.nn.one_hot(indices[..., which], count, dtype=jnp.float32)
+                for which, count in enumerate(part.counts)
+            ]
+        else:
+            vectors.append(array.reshape(*batch, part.width).astype(jnp.float32))
+    return Features(tuple(images), jnp.concatenate(vectors, axis=-1))
+
+
+def measured(observations: Observations) -> np.ndarray:
+    """Which entries of the vector are measurements, as against one-hot codes and bits."""
+    parts = [part for part in observations.parts if part.kind != "image"]
+    return np.array([part.kind == "numbers" for part in parts for _ in range(part.width)], bool)
+
+
+def _image(part: Part, array: Any, batch: Shape) -> Array:
+    array = jnp.moveaxis(array, -3, -1) if part.channels_first else array
+    return array.reshape(*batch, *part.image_shape).astype(jnp.float32) / part.white

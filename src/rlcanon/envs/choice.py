@@ -1,0 +1,218 @@
+"""The environment that a user chose, in any of the ways to name one."""
+
+import contextlib
+import dataclasses
+import importlib
+import inspect
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
+
+from rlcanon.core import usercode
+from rlcanon.core.errors import UsageError, missing_extra, unknown
+from rlcanon.envs import wrappers
+from rlcanon.envs.wrappers import Wrapper
+
+# Packages that register ids on import: a pattern of those ids, the module, and our extra.
+_REGISTRARS = [
+    (r"ALE/|\w+NoFrameskip-v", "ale_py", "atari"),
+    (r"Vizdoom", "vizdoom.gymnasium_wrapper", "vizdoom"),
+]
+_UNSAVED = "<passed in Python>"
+
+
+@dataclass(frozen=True)
+class EnvChoice:
+    env: Any  # an id, a reference, a class, a factory or an instance
+    arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    wrappers: tuple[Wrapper, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What the command line would call it."""
+        return self.env if isinstance(self.env, str) else self.to_json()["env"]
+
+    @property
+    def is_instance(self) -> bool:
+        return hasattr(self.env, "step") and not inspect.isclass(self.env)
+
+    @property
+    def is_made_here(self) -> bool:
+        """What the user built is the user's to close."""
+        return not self.is_instance or isinstance(self.env, AsyncVectorEnv)
+
+    @property
+    def is_gymnasiums_own(self) -> bool:
+        listed = gymnasium.registry.get(self.env) if isinstance(self.env, str) else None
+        return listed is not None and str(listed.entry_point).startswith("gymnasium.envs.")
+
+    def to_json(self) -> dict[str, Any]:
+        name, arguments = self.env, dict(self.arguments)
+        if recipe := _recipe_of(self.env):
+            name, arguments = recipe
+        elif not isinstance(name, str):
+            name = usercode.reference_to(getattr(name, "unwrapped", name))
+        return {
+            "env": name,
+            "env_args": [f"{key}={_spelled(value)}" for key, value in arguments.items()],
+            "wrappers": [
+                w if isinstance(w, str) else usercode.reference_to(w) for w in self.wrappers
+            ],
+        }
+
+    def create(self, copy: int = 0, render_mode: str | None = None) -> Any:
+        """The Gymnasium or compiled environment, before any wrapper."""
+        if isinstance(self.env, VectorEnv):
+            return _copy_in(self.env, copy)
+        if self.is_instance:
+            if self.arguments:
+                raise UsageError("env_args cannot be applied to an environment already built.")
+            return self.env
+        maker = _find(self.env) if isinstance(self.env, str) else self.env
+        arguments = dict(self.arguments)
+        with self._explaining():
+            if isinstance(maker, str):
+                if render_mode:
+                    arguments["render_mode"] = render_mode
+                return gymnasium.make(maker, **{"disable_env_checker": True, **arguments})
+            if not callable(maker):
+                if hasattr(maker, "step"):
+                    return maker
+                raise UsageError(f"{self.env!r} is not an environment, nor a way to make one.")
+            if render_mode and _takes(maker, "render_mode"):
+                modes = getattr(maker, "metadata", None)
+                drawn = isinstance(modes, dict) and modes.get("render_modes") == ["rgb_array"]
+                arguments["render_mode"] = "rgb_array" if drawn else render_mode
+            return maker(**arguments)
+
+    def dress(self, env: Any, render_mode: str | None = None) -> gymnasium.Env:
+        """What `create` gave, as a Gymnasium environment inside its wrappers."""
+        if is_compiled(env):
+            from rlcanon.envs.adapter import to_gymnasium
+
+            env = to_gymnasium(env, render_mode)
+        if isinstance(env, VectorEnv):
+            raise UsageError(f"{self.name} makes a vector environment. Make one, and set num_envs.")
+        for wrapper in self.wrappers:
+            env = wrappers.wrap(env, wrapper)
+        return env
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except gymnasium.error.DependencyNotInstalled as error:
+            extra = re.search("box2d|mujoco", str(error).lower())
+            raise (missing_extra(self.name, extra[0]) if extra else UsageError(error)) from None
+        except gymnasium.error.DeprecatedEnv as error:
+            raise UsageError(str(error)) from None
+        except gymnasium.error.UnregisteredEnv as error:
+            raise UsageError(
+                f"{error} `rlcanon list envs` shows the ids. Name an environment of your own as "
+                "module:Id or path/to/file.py:Class."
+            ) from None
+        except TypeError as error:
+            if "Gym is incompatible" in str(error):
+                raise old_gym("it is a gym.Env") from None
+            refusal = re.search(
+                r"unexpected keyword argument '(\w+)'|missing \d+ req.*", str(error)
+            )
+            if refusal is None or refusal[1] not in (None, "render_mode", *self.arguments):
+                raise
+            raise UsageError(
+                f"{self.name} cannot be built: {refusal[0]}. Arguments go in --env-arg KEY=VALUE."
+            ) from None
+
+
+def is_compiled(env: Any) -> bool:
+    # Asked without importing JAX, which a worker process may never need.
+    contract = sys.modules.get("rlcanon.envs.compiled")
+    return contract is not None and isinstance(env, contract.CompiledEnv)
+
+
+def old_gym(sign: str) -> UsageError:
+    return UsageError(
+        f"This environment follows the old Gym API: {sign}. Make reset(seed=None, options=None) "
+        "return (observation, info) and step return (observation, reward, terminated, truncated, "
+        'info), with spaces from gymnasium; or run pip install "shimmy[gym-v21]" and wrap it: '
+        "shimmy.GymV21CompatibilityV0(env=your_env)."
+    )
+
+
+def parse_arguments(arguments: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
+    """From a mapping, or from `KEY=VALUE` texts."""
+    if isinstance(arguments, Mapping):
+        return dict(arguments)
+    parsed = {}
+    for text in arguments:
+        key, equals, value = (piece.strip() for piece in str(text).partition("="))
+        if not (equals and key.isidentifier()):
+            raise UsageError(f"An environment's argument is written KEY=VALUE, not {text!r}.")
+        parsed[key] = wrappers.literal(value)
+    return parsed
+
+
+def check_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    for key, value in arguments.items():
+        if isinstance(value, str) and value == _UNSAVED:
+            raise UsageError(f"The argument {key} was a Python object. Pass it again in env_args.")
+    return arguments
+
+
+def _spelled(value: Any) -> str:
+    text = repr(value.item() if getattr(value, "shape", None) == () else value)
+    return text if repr(wrappers.literal(text)) == text else _UNSAVED
+
+
+def _find(name: str) -> Any:
+    """A registered id, or the user's class or factory."""
+    if usercode.is_reference(name):
+        place, _, last = name.rpartition(":")
+        if name.endswith(".py") or hasattr(usercode.import_place(place), last):
+            return usercode.load(name)
+        return (
+            last if not last.isidentifier() or last in gymnasium.registry else usercode.load(name)
+        )
+    for pattern, module, extra in _REGISTRARS:
+        if re.match(pattern, name):
+            try:
+                importlib.import_module(module)
+            except ModuleNotFoundError:
+                raise missing_extra(name, extra) from None
+    if not gymnasium.envs.registration.ENV_ID_RE.fullmatch(name):
+        raise unknown("environment", name, gymnasium.registry)
+    return name
+
+
+def _takes(maker: Any, parameter: str) -> bool:
+    parameters = inspect.signature(maker).parameters.values()
+    return any(p.name == parameter or p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+def _copy_in(vector: VectorEnv, copy: int) -> gymnasium.Env:
+    """Stepping the copies one by one makes the vector's autoreset mode irrelevant."""
+    if isinstance(vector, SyncVectorEnv):
+        return vector.envs[copy]
+    if isinstance(vector, AsyncVectorEnv):
+        return vector.env_fns[copy]()
+    raise UsageError(
+        f"{type(vector).__name__} resets its episodes by itself, so rlcanon cannot drive it. "
+        "Pass the id or a factory of one environment, and set num_envs."
+    )
+
+
+def _recipe_of(env: Any) -> tuple[str, dict[str, Any]] | None:
+    """The id and arguments that make this instance again, if `gymnasium.make` alone made it."""
+    made = env.spec if isinstance(env, gymnasium.Env) else None
+    listed = gymnasium.registry.get(made.id) if made else None
+    if made is None or listed is None or made.additional_wrappers:
+        return None
+    arguments = made.kwargs | {"max_episode_steps": made.max_episode_steps}
+    usual = listed.kwargs | {"max_episode_steps": listed.max_episode_steps}
+    arguments.pop("render_mode", None)
+    return made.id, {k: v for k, v in arguments.items() if repr(v) != repr(usual.get(k))}

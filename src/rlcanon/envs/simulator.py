@@ -1,0 +1,121 @@
+"""The boundary to one Gymnasium environment: all that crosses it is converted and checked."""
+
+import inspect
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from rlcanon.core.actions import Choices
+from rlcanon.core.errors import BadValue, UsageError
+from rlcanon.core.spec import Spec
+from rlcanon.envs.choice import EnvChoice, old_gym
+
+# Where an episode is cut if nothing else limits it.
+LONGEST_EPISODE = 100_000
+_LARGEST_REWARD = float(np.finfo(np.float32).max)
+
+
+class Seen(NamedTuple):
+    value: tuple[np.ndarray, ...]
+    mask: np.ndarray | None
+    time: int
+    reward: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+    @property
+    def done(self) -> bool:
+        return self.terminated or self.truncated
+
+
+class Simulator:
+    def __init__(
+        self, env: Any, max_steps: int | None, image_layout: str | None, owned: bool = True
+    ) -> None:
+        _check_interface(env)
+        self.env, self.owned = env, owned
+        self.spec = Spec.of(env.observation_space, env.action_space, image_layout=image_layout)
+        self._limits = {limit: limit._max_episode_steps for limit in _time_limits(env)}
+        self.horizon = max_steps or min(self._limits.values(), default=None)
+        for limit in self._limits if max_steps else ():
+            limit._max_episode_steps = max_steps
+        self._time = 0
+
+    @classmethod
+    def of(
+        cls, choice: EnvChoice, copy: int, max_steps: int | None, image_layout: str | None
+    ) -> "Simulator":
+        return cls(choice.dress(choice.create(copy)), max_steps, image_layout, choice.is_made_here)
+
+    def reset(self, seed: int) -> Seen:
+        outcome = self.env.reset(seed=seed)
+        if not (isinstance(outcome, tuple) and len(outcome) == 2 and isinstance(outcome[1], dict)):
+            raise old_gym("reset does not return (observation, info)")
+        self._time = 0
+        return self._see(*outcome, 0.0, False, False)
+
+    def step(self, action: np.ndarray) -> Seen:
+        outcome = self.env.step(self.spec.actions.unpack(action))
+        if len(outcome) != 5:
+            raise old_gym(f"step returns {len(outcome)} values")
+        observation, reward, terminated, truncated, info = outcome
+        self._time += 1
+        info = info or {}
+        truncated = bool(truncated) or self._time >= (self.horizon or LONGEST_EPISODE)
+        if terminated or truncated:
+            # One that resets itself in the same step puts the true successor aside.
+            observation = info.get("final_obs", info.get("final_observation", observation))
+            info = info.get("final_info", info)
+        return self._see(observation, info, _scalar(reward), bool(terminated), truncated)
+
+    def close(self) -> None:
+        for limit, steps in self._limits.items():
+            limit._max_episode_steps = steps
+        if self.owned and hasattr(self.env, "close"):
+            self.env.close()
+
+    def _see(
+        self, observation: Any, info: dict, reward: float, terminated: bool, truncated: bool
+    ) -> Seen:
+        actions, mask = self.spec.actions, info.get("action_mask")
+        if mask is not None and isinstance(actions, Choices):
+            mask = actions.pack_mask(mask)
+            if not (terminated or truncated):
+                actions.check_playable(mask)
+        else:
+            mask = None
+        value = self.spec.observations.pack(observation)
+        return Seen(value, mask, self._time, reward, terminated, truncated)
+
+
+def _scalar(reward: Any) -> float:
+    try:
+        value = float(reward.item() if hasattr(reward, "item") else reward)
+    except (TypeError, ValueError):
+        raise BadValue(f"The reward is {reward!r}, which is not one number") from None
+    if math.isnan(value) or abs(value) > _LARGEST_REWARD:
+        raise BadValue("The reward is NaN or infinite")
+    return value
+
+
+def _time_limits(env: Any) -> Iterator[gymnasium.wrappers.TimeLimit]:
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            yield env
+        env = env.env
+
+
+def _check_interface(env: Any) -> None:
+    for name in ("reset", "step", "observation_space", "action_space"):
+        if not hasattr(env, name):
+            raise UsageError(f"{type(env).__name__} is not an environment: it has no {name}.")
+    if type(env.action_space).__module__.startswith("gym."):
+        raise old_gym("its spaces come from the gym package")
+    for layer in (env, getattr(env, "unwrapped", env)):
+        try:
+            inspect.signature(layer.reset).bind_partial(seed=0)
+        except TypeError:
+            raise old_gym("reset takes no seed") from None

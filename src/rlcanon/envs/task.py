@@ -1,0 +1,92 @@
+"""Opens the chosen environment for training, by the fastest way that gives the same task."""
+
+import copy
+import dataclasses
+import functools
+from dataclasses import dataclass
+
+from gymnasium.vector import VectorEnv
+
+from rlcanon.core import usercode
+from rlcanon.core.errors import BadValue, UsageError
+from rlcanon.core.settings import Settings
+from rlcanon.core.spec import Spec
+from rlcanon.envs import OWN, TWINS
+from rlcanon.envs.check import check_shapes
+from rlcanon.envs.choice import EnvChoice, is_compiled
+from rlcanon.envs.compiled import CompiledEnv, spec_of
+from rlcanon.envs.pool import Pool
+from rlcanon.envs.simulator import Simulator
+
+
+@dataclass(frozen=True)
+class Task:
+    """Exactly one instance exists until `pool` is asked for more."""
+
+    choice: EnvChoice
+    settings: Settings
+    spec: Spec
+    horizon: int | None
+    env: CompiledEnv | Simulator
+
+    def copies(self, preferred: int) -> int:
+        """Only Gymnasium's own simulators are known to allow several instances."""
+        given, asked = self.choice.env, self.settings.num_envs
+        if isinstance(self.env, Simulator) and self.choice.is_instance:
+            existing = given.num_envs if isinstance(given, VectorEnv) else 1
+            if asked not in (None, existing):
+                raise UsageError(
+                    f"num_envs is {asked}, and the environment that was passed has {existing}. "
+                    "Pass an id, a class or a factory, so that copies can be made."
+                )
+            return existing
+        return asked or (preferred if self.choice.is_gymnasiums_own else 1)
+
+    def pool(self, copies: int) -> Pool:
+        assert isinstance(self.env, Simulator)
+        choice, limit, layout = self.choice, self.settings.max_steps, self.settings.image_layout
+        make = functools.partial(Simulator.of, choice, max_steps=limit, image_layout=layout)
+        return Pool(self.env, make, copies, 0 if choice.is_instance else self.settings.workers)
+
+    def close(self) -> None:
+        if isinstance(self.env, Simulator):
+            self.env.close()
+
+
+def open_task(choice: EnvChoice, settings: Settings) -> Task:
+    may_compile = settings.compile_env and not choice.wrappers
+    env = _listed(choice) if may_compile else None
+    if env is None:
+        env = choice.create()
+        if is_compiled(env):
+            check_shapes(env)
+            env = copy.copy(env)  # programs are cached by identity, and the user's may change
+    if may_compile and isinstance(env, CompiledEnv):
+        spec = spec_of(env, settings.image_layout)
+        return Task(choice, settings, spec, settings.max_steps or env.max_steps, env)
+
+    limit, layout = settings.max_steps, settings.image_layout
+    simulator = Simulator(choice.dress(env), limit, layout, choice.is_made_here)
+    try:
+        masked = simulator.reset(0).mask is not None
+    except BaseException as error:
+        simulator.close()
+        if isinstance(error, BadValue):
+            raise error.at("in the first reset, before step 1") from None
+        raise
+    spec = dataclasses.replace(simulator.spec, masked=masked)
+    return Task(choice, settings, spec, simulator.horizon, simulator)
+
+
+def _listed(choice: EnvChoice) -> CompiledEnv | None:
+    if not isinstance(choice.env, str):
+        return None
+    if choice.arguments:
+        return EnvChoice(OWN[choice.env], choice.arguments).create() if choice.env in OWN else None
+    reference = TWINS.get(choice.env) if choice.is_gymnasiums_own else OWN.get(choice.env)
+    return _instance(reference) if reference else None
+
+
+@functools.cache
+def _instance(reference: str) -> CompiledEnv:
+    return usercode.load(reference)()

@@ -1,0 +1,41 @@
+"""What gradient learners share."""
+
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import jax
+import optax
+from jax import Array
+
+T = TypeVar("T")
+
+
+class Trainee(NamedTuple, Generic[T]):
+    """Weights, with Adam's statistics for them."""
+
+    weights: T
+    adam: Any
+
+    @staticmethod
+    def of(weights: T) -> "Trainee[T]":
+        return Trainee(weights, optax.scale_by_adam().init(weights))
+
+    def follow(self, gradient: T, rate: float | Array) -> "Trainee[T]":
+        """One step against the gradient."""
+        direction, adam = optax.scale_by_adam().update(gradient, self.adam)
+        return Trainee(jax.tree.map(lambda w, d: w - rate * d, self.weights, direction), adam)
+
+    def minimise(self, loss: Callable[[T], Array], rate: float) -> tuple["Trainee[T]", Array]:
+        value, gradient = jax.value_and_grad(loss)(self.weights)
+        return self.follow(gradient, rate), value
+
+
+def minibatches(batch: T, count: int) -> T:
+    """Splits arrays of independent rows, [time, batch], into [count, rows]."""
+    return jax.tree.map(
+        lambda x: x.reshape(count, x.shape[0] * x.shape[1] // count, *x.shape[2:]), batch
+    )
+
+
+def row(tree: T, index: int) -> T:
+    return jax.tree.map(lambda x: x[index], tree)

@@ -1,0 +1,102 @@
+"""Twin Delayed DDPG (Fujimoto, van Hoof and Meger, 2018). Actions lie in [-1, 1]."""
+
+from typing import ClassVar, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from rlcanon.core.contracts import Learner, Policy
+from rlcanon.core.features import Inputs
+from rlcanon.core.records import Clock, Metrics, Obs, Step
+from rlcanon.core.spec import Spec
+from rlcanon.learners.optimising import Trainee, minibatches, row
+from rlcanon.networks.blueprint import Blueprint
+from rlcanon.nn.network import Network
+from rlcanon.policies.exploring import GaussianNoise
+from rlcanon.policies.kinds import Greedy
+
+Critics = tuple[Network, ...]
+
+
+class TD3State(NamedTuple):
+    actor: Trainee[Network]
+    critics: Trainee[Critics]
+    target_actor: Network
+    target_critics: Critics
+
+
+def mu(actor: Network, obs: Obs) -> Array:
+    return jnp.tanh(actor(obs.value))
+
+
+def q(critic: Network, obs: Obs, action: Array) -> Array:
+    return critic(obs.value.plus(action))[:, 0]
+
+
+class TD3(Learner):
+    """One update is `policy_freq` steps of the critics, then one of the actor and the targets."""
+
+    metrics: ClassVar[tuple[str, ...]] = ("critic_loss", "actor_loss")
+
+    spec: Spec = eqx.field(static=True)
+    network: Blueprint = eqx.field(static=True)
+    critics: int = eqx.field(static=True)
+    policy_freq: int = eqx.field(static=True)
+    learning_rate: float
+    discount: float
+    tau: float
+    policy_noise: float
+    noise_clip: float
+    exploration_noise: float
+
+    def init(self, key: Array) -> TD3State:
+        inputs, size = Inputs.of(self.spec.observations), self.spec.actions.size
+        actor_key, *keys = jax.random.split(key, 1 + self.critics)
+        actor = self.network.build(inputs, size, actor_key)
+        critics = tuple(self.network.build(inputs.plus(size), 1, key) for key in keys)
+        return TD3State(Trainee.of(actor), Trainee.of(critics), actor, critics)
+
+    def policy(self, state: TD3State) -> Policy:
+        return Greedy(state.actor.weights, self.network, self.spec.actions)
+
+    def explorer(self, state: TD3State, clock: Clock) -> Policy:
+        return GaussianNoise(self.policy(state), self.exploration_noise, clock.warming_up)
+
+    def targets(self, state: TD3State, steps: Step, key: Array) -> Array:
+        """Clipped double Q-learning, at a smoothed target action."""
+        noise = self.policy_noise * jax.random.normal(key, steps.action.shape, jnp.float32)
+        noise = jnp.clip(noise, -self.noise_clip, self.noise_clip)
+        action = jnp.clip(mu(state.target_actor, steps.next_obs) + noise, -1, 1)
+        values = jnp.stack([q(critic, steps.next_obs, action) for critic in state.target_critics])
+        return steps.reward + self.discount * jnp.where(steps.terminated, 0, values.min(0))
+
+    def critic_loss(self, critics: Critics, steps: Step, targets: Array) -> Array:
+        errors = jnp.stack([q(critic, steps.obs, steps.action) - targets for critic in critics])
+        return (errors**2).mean(1).sum()
+
+    def actor_loss(self, actor: Network, critics: Critics, obs: Obs) -> Array:
+        return -q(critics[0], obs, mu(actor, obs)).mean()
+
+    def update(
+        self, state: TD3State, batch: Step, clock: Clock, key: Array
+    ) -> tuple[TD3State, Metrics]:
+        # The target networks stand still until the actor moves, so one pass serves every step.
+        targets = self.targets(state, row(batch, 0), key)
+        parts = minibatches((batch, targets[None]), self.policy_freq)
+
+        def fit(critics: Trainee[Critics], part: tuple[Step, Array]) -> tuple[Trainee, Array]:
+            return critics.minimise(lambda c: self.critic_loss(c, *part), self.learning_rate)
+
+        critics, critic_losses = jax.lax.scan(fit, state.critics, parts)
+        obs = row(parts[0].obs, -1)
+        actor, actor_loss = state.actor.minimise(
+            lambda actor: self.actor_loss(actor, critics.weights, obs), self.learning_rate
+        )
+        followers = optax.incremental_update(
+            (actor.weights, critics.weights), (state.target_actor, state.target_critics), self.tau
+        )
+        metrics = {"critic_loss": critic_losses.mean(), "actor_loss": actor_loss}
+        return TD3State(actor, critics, *followers), metrics

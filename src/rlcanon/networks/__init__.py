@@ -1,0 +1,15 @@
+"""The catalogue. It holds import strings, so that listing it does not import JAX."""
+
+from collections.abc import Iterator
+from typing import Any
+
+NETWORKS = {
+    "mlp": "rlcanon.networks.general:Mlp",
+    "lstm": "rlcanon.networks.general:Lstm",
+    "linear": "rlcanon.networks.general:Linear",
+}
+
+
+def listing() -> Iterator[dict[str, Any]]:
+    for name in NETWORKS:
+        yield {"name": name}

@@ -1,0 +1,1 @@
+"""The kinds of policy, and their file."""

@@ -1,0 +1,89 @@
+"""A policy as its user meets it: raw observations in, members of the action space out."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rlcanon.core.actions import Choices
+from rlcanon.core.compiling import Flat, compiled, keep_compiled_programs
+from rlcanon.core.contracts import Policy
+from rlcanon.core.errors import BadValue, UsageError
+from rlcanon.core.records import Obs
+from rlcanon.core.spec import Spec
+from rlcanon.nn.network import Network
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a policy was trained, so that `test` and `gif` can go there again."""
+
+    agent: str
+    env: str
+    env_args: list[str]
+    wrappers: list[str]
+    max_steps: int | None
+    image_layout: str | None
+    steps: int = 0
+    score: float | None = None  # in the evaluation that chose it
+
+    def at(self, steps: int, score: float | None = None) -> "Origin":
+        return dataclasses.replace(self, steps=steps, score=score)
+
+
+class TrainedPolicy:
+    def __init__(self, policy: Policy, spec: Spec, origin: Origin) -> None:
+        keep_compiled_programs()
+        self.policy, self.spec, self.origin = policy, spec, origin
+        self._flat = Flat.of(jax.device_put(policy))
+        self._decide = _decider(spec)
+        self.reset()
+
+    @property
+    def parameter_count(self) -> int:
+        """The weights of the networks that act, without any normaliser's statistics."""
+        parts = jax.tree.leaves(self.policy, is_leaf=lambda part: isinstance(part, Network))
+        networks = [part for part in parts if isinstance(part, Network)]
+        return sum(leaf.size for leaf in jax.tree.leaves(eqx.filter(networks, eqx.is_array)))
+
+    def reset(self) -> None:
+        """Call at each episode's start: it clears the policy's memory."""
+        self._episode = None
+
+    def act(self, observation: Any, mask: Any = None) -> Any:
+        """The deterministic action for one raw observation."""
+        actions = self.spec.actions
+        try:
+            value = self.spec.observations.pack(observation)
+            if mask is not None:
+                if not isinstance(actions, Choices):
+                    raise BadValue("A mask applies only to discrete actions")
+                mask = actions.pack_mask(mask)
+                actions.check_playable(mask)
+        except BadValue as error:
+            raise UsageError(f"{error}. This policy has {self.spec}.") from None
+        return actions.unpack(self.decide(value, mask))
+
+    def decide(self, value: tuple[np.ndarray, ...], mask: np.ndarray | None) -> np.ndarray:
+        """`act` without the conversions, for what a `Simulator` has already converted."""
+        self._episode, action = self._decide(self._flat, self._episode, value, mask)
+        return np.asarray(action)
+
+
+@functools.cache
+def _decider(spec: Spec) -> Any:
+    def decide(flat: Flat[Policy], episode: Any, value: Any, mask: Any) -> Any:
+        policy, zero = flat.tree, jnp.zeros(1, jnp.int32)
+        memory, time = episode or (policy.start(zero), zero)
+        value, mask = jax.tree.map(lambda x: x[None], (value, mask))
+        obs = Obs(value, mask, time).encoded(spec)
+        memory, action, _ = policy(memory, obs, jax.random.key(0))
+        # A policy without memory needs no second program for the steps after the first.
+        return (memory, time + 1) if jax.tree.leaves(memory) else None, action[0]
+
+    return compiled(decide)

@@ -1,0 +1,1 @@
+"""Sources: where a learner's batches come from."""

@@ -1,0 +1,1 @@
+"""What changes experience between the environment and the learner."""

@@ -1,0 +1,1 @@
+"""The agent, the collectors, the loop and the run's folder."""

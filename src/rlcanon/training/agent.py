@@ -1,0 +1,119 @@
+"""An agent is a learner, a source, shapers and a cadence. A round is `gather`, then `learn`."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rlcanon.core.contracts import Learner, Policy, Shaper, Source
+from rlcanon.core.errors import UsageError
+from rlcanon.core.records import Clock, Experience, Metrics, Obs, Step
+from rlcanon.core.spec import Spec
+
+
+class Cadence(eqx.Module):
+    """What one round gathers: `steps` of each of `copies`, or else whole `episodes`."""
+
+    copies: int = eqx.field(static=True, default=1)
+    steps: int = eqx.field(static=True, default=0)
+    episodes: int = eqx.field(static=True, default=0)
+    starts: int = eqx.field(static=True, default=0)  # slot i gets start i % starts
+    updates: int = eqx.field(static=True, default=1)
+    warmup_rounds: int = 0
+
+
+class AgentState(NamedTuple):
+    learner: Any
+    source: Any
+    shapers: tuple[Any, ...]
+    round: Array
+    metrics: Metrics  # summed since the last report
+    updates: Array  # in those sums
+
+
+class Agent(eqx.Module):
+    spec: Spec = eqx.field(static=True)
+    learner: Learner
+    source: Source
+    shapers: tuple[Shaper, ...]
+    cadence: Cadence
+
+    def init(self, key: Array) -> AgentState:
+        keys, zero = jax.random.split(key, 1 + len(self.shapers)), jnp.int32(0)
+        shapers = tuple(s.init(key) for s, key in zip(self.shapers, keys[1:], strict=True))
+        metrics = dict.fromkeys(self.learner.metrics, jnp.float32(0))
+        state = AgentState(self.learner.init(keys[0]), (), shapers, zero, metrics, zero)
+        if self.cadence.episodes:
+            return state
+        return state._replace(source=self.source.init(self._blank_round(state, key)))
+
+    def policy(self, state: AgentState) -> Policy:
+        return self._wrapped(state, self.learner.policy(state.learner))
+
+    def explorer(self, state: AgentState) -> Policy:
+        return self._wrapped(state, self.learner.explorer(state.learner, self.clock(state)))
+
+    def clock(self, state: AgentState) -> Clock:
+        return Clock(state.round, state.round < self.cadence.warmup_rounds)
+
+    def learn(self, state: AgentState, experience: Experience, key: Array) -> AgentState:
+        keys, clock = jax.random.split(key, 2 * self.cadence.updates + 1), self.clock(state)
+        state, experience = self.remember(state, experience, keys[-1])
+
+        def update(index: Array, learned: Any) -> Any:
+            batch = self.draw(state, experience, keys[2 * index])
+            return self.update(learned, batch, clock, keys[2 * index + 1])
+
+        # A loop of no turns, since a conditional would copy the state around it.
+        turns = jnp.where(clock.warming_up, 0, self.cadence.updates)
+        learned = jax.lax.fori_loop(0, turns, update, state._replace(source=()))
+        return learned._replace(source=state.source)
+
+    def remember(
+        self, state: AgentState, experience: Any, key: Array
+    ) -> tuple[AgentState, Experience]:
+        """Shapers learn from the round, and the source keeps it with the rewards that they give."""
+        seen, shapers = self._encoded(experience), []
+        for index, (shaper, own) in enumerate(zip(self.shapers, state.shapers, strict=True)):
+            shapers.append(shaper.update(own, seen, jax.random.fold_in(key, index)))
+            seen = shaper.before_store(shapers[-1], seen)
+        if isinstance(seen, Step):
+            experience = experience._replace(reward=seen.reward)
+        else:
+            experience = experience._replace(returns=seen.returns)
+        source = self.source.add(state.source, experience)
+        later = jnp.minimum(state.round, 2**31 - 2) + 1  # schedules have ended long before
+        return state._replace(source=source, shapers=tuple(shapers), round=later), experience
+
+    def draw(self, state: AgentState, latest: Experience, key: Array) -> Experience:
+        batch = self._encoded(self.source.draw(state.source, latest, key))
+        for shaper, own in zip(self.shapers, state.shapers, strict=True):
+            batch = shaper.after_draw(own, batch)
+        return batch
+
+    def update(self, state: AgentState, batch: Experience, clock: Clock, key: Array) -> AgentState:
+        learner, metrics = self.learner.update(state.learner, batch, clock, key)
+        if metrics.keys() != state.metrics.keys():
+            raise UsageError(
+                f"{type(self.learner).__name__}.update reports {sorted(metrics)}, and its class "
+                f"attribute `metrics` names {sorted(state.metrics)}."
+            )
+        sums = {name: (sum + metrics[name]).astype("f") for name, sum in state.metrics.items()}
+        return state._replace(learner=learner, metrics=sums, updates=state.updates + 1)
+
+    def _wrapped(self, state: AgentState, policy: Policy) -> Policy:
+        for shaper, own in reversed(list(zip(self.shapers, state.shapers, strict=True))):
+            policy = shaper.wrap(own, policy)
+        return policy
+
+    def _encoded(self, experience: Experience) -> Experience:
+        return experience.map_obs(lambda obs: obs.encoded(self.spec))
+
+    def _blank_round(self, state: AgentState, key: Array) -> Step:
+        steps, copies = self.cadence.steps, self.cadence.copies
+        policy, obs = self.explorer(state), Obs.zeros(self.spec, copies).encoded(self.spec)
+        _, _, extras = jax.eval_shape(lambda: policy(policy.start(jnp.arange(copies)), obs, key))
+        extras = jax.tree.map(lambda x: jnp.zeros((steps, *x.shape), x.dtype), extras)
+        return Step.zeros(self.spec, extras, steps, copies)

@@ -1,0 +1,145 @@
+"""Gathers experience from a compiled environment, as pure functions."""
+
+import math
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rlcanon.core.contracts import Policy
+from rlcanon.core.errors import BadValue
+from rlcanon.core.records import Episodes, Experience, Obs, Step, select
+from rlcanon.core.spec import Spec
+from rlcanon.envs.compiled import CompiledEnv, look
+from rlcanon.training.agent import Cadence
+from rlcanon.training.collecting import Score, decide
+
+_FIELDS = ("observation", "action", "observation", "reward")  # in the order that they arise
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Fault(NamedTuple):
+    """The first value that was not finite: its field, counted from 1, and its step."""
+
+    field: Any = 0
+    step: Any = 0
+
+    @classmethod
+    def first(cls, fields: Array, steps: Array) -> "Fault":
+        at = (fields != 0).argmax()
+        return cls(fields[at], steps[at])
+
+    def error(self) -> BadValue:
+        return BadValue(f"The {_FIELDS[self.field - 1]} is NaN or infinite")
+
+
+class Copies(NamedTuple):
+    state: Any
+    time: Array
+    returns: Array
+    memory: Any
+
+
+class _Playing(NamedTuple):
+    copies: Copies
+    alive: Array
+    witness: Obs
+    faults: Array
+    key: Array
+
+
+class CompiledCollector(eqx.Module):
+    env: CompiledEnv = eqx.field(static=True)
+    spec: Spec = eqx.field(static=True)
+    horizon: int
+
+    def init(self, cadence: Cadence, policy: Policy, key: Array) -> Copies | None:
+        if cadence.episodes:
+            return None
+        return self._begin(policy, jax.random.split(key, cadence.copies))
+
+    def gather(
+        self, cadence: Cadence, copies: Any, policy: Policy, key: Array
+    ) -> tuple[Any, Experience, Score, Fault]:
+        if not cadence.episodes:
+            return self.collect(copies, policy, cadence.steps, key)
+        episodes, fault = self.play(policy, jnp.arange(cadence.episodes) % cadence.starts, key)
+        score = Score(episodes.lengths.sum(), cadence.episodes, episodes.returns.sum())
+        return copies, episodes, score, fault
+
+    def collect(
+        self, copies: Copies, policy: Policy, length: int, key: Array
+    ) -> tuple[Copies, Step, Score, Fault]:
+        """`length` steps of every copy, resetting each as its episode ends."""
+        count = len(copies.time)
+
+        def turn(copies: Copies, keys: Array) -> tuple[Copies, tuple[Step, Array]]:
+            obs = self._look(copies)
+            memory, action, extras = decide(self.spec, policy, copies.memory, obs, keys[0])
+            moved, step = self._move(copies, obs, action, keys[1 : count + 1])
+            done = step.terminated | step.truncated
+            fresh = self._begin(policy, keys[count + 1 :])._replace(memory=None)
+            copies = select(done, fresh, moved._replace(memory=None))._replace(memory=memory)
+            return copies, (step._replace(extras=extras), jnp.where(done, moved.returns, 0))
+
+        keys = jax.random.split(key, (length, 2 * count + 1))
+        copies, (steps, returns) = jax.lax.scan(turn, copies, keys)
+        total = length * count
+        score = Score(total, (steps.terminated | steps.truncated).sum(), returns.sum())
+        return copies, steps, score, Fault.first(_faults(steps).ravel(), jnp.arange(total) + 1)
+
+    def play(self, policy: Policy, starts: Array, key: Array) -> tuple[Episodes, Fault]:
+        """One whole episode in each slot. Slots with one start share all the environment's luck."""
+        luck = jax.vmap(jax.random.fold_in, (None, 0))
+        phases = jnp.arange(len(starts)) * _GOLDEN
+
+        def turn(now: _Playing) -> _Playing:
+            key, policy_key, env_key, witness_key = jax.random.split(now.key, 4)
+            obs = self._look(now.copies)
+            memory, action, _ = policy(now.copies.memory, obs.encoded(self.spec), policy_key)
+            moved, step = self._move(now.copies, obs, action, luck(env_key, starts))
+            faults = jnp.where(now.alive, _faults(step), now.faults)
+            # Reservoir sampling: step t takes the witness's place with chance 1/t.
+            draws = (jax.random.uniform(witness_key) + phases) % 1
+            witness = select(now.alive & (draws * moved.time < 1), obs, now.witness)
+            time, returns = select(now.alive, moved[1:3], now.copies[1:3])
+            alive = now.alive & ~(step.terminated | step.truncated) & (faults == 0)
+            return _Playing(Copies(moved.state, time, returns, memory), alive, witness, faults, key)
+
+        start_key, key = jax.random.split(key)
+        copies = self._begin(policy, luck(start_key, starts))
+        start = _Playing(copies, copies.time == 0, self._look(copies), copies.time, key)
+        end = jax.lax.while_loop(lambda now: now.alive.any(), turn, start)
+        episodes = Episodes(end.copies.returns, end.copies.time, end.witness)
+        return episodes, Fault.first(end.faults, episodes.lengths)
+
+    def _begin(self, policy: Policy, keys: Array) -> Copies:
+        zeros = jnp.zeros(len(keys), jnp.int32)
+        memory = policy.start(jnp.arange(len(keys)))
+        return Copies(jax.vmap(self.env.reset)(keys), zeros, zeros.astype(jnp.float32), memory)
+
+    def _look(self, copies: Copies) -> Obs:
+        return jax.vmap(lambda *now: look(self.env, self.spec, *now))(copies.state, copies.time)
+
+    def _move(self, copies: Copies, obs: Obs, action: Array, keys: Array) -> tuple[Copies, Step]:
+        def move(state: Any, action: Array, key: Array) -> tuple[Any, Array, Array]:
+            state, reward, ended = self.env.step(state, self.spec.actions.unpack(action, jnp), key)
+            return state, jnp.asarray(reward, jnp.float32), jnp.asarray(ended, bool)
+
+        state, reward, terminated = jax.vmap(move)(copies.state, action, keys)
+        moved = Copies(state, copies.time + 1, copies.returns + reward, copies.memory)
+        truncated = moved.time >= self.horizon
+        return moved, Step(obs, action, reward, self._look(moved), terminated, truncated)
+
+
+def _faults(step: Step) -> Array:
+    """For each transition, the number in `_FIELDS` of its first value that is not finite, or 0."""
+    shape = step.reward.shape
+    faults = jnp.zeros(shape, jnp.int32)
+    fields = (step.obs.value, step.action, step.next_obs.value, step.reward)
+    for number, field in reversed(list(enumerate(fields, 1))):
+        for array in jax.tree.leaves(field):
+            faults = jnp.where(jnp.isfinite(array).reshape(*shape, -1).all(-1), faults, number)
+    return faults

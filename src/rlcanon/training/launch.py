@@ -1,0 +1,153 @@
+"""Takes a run from an assembled agent to a finished folder."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+
+from rlcanon.core import runs, trees
+from rlcanon.core.actions import OPEN_REACH, Continuous
+from rlcanon.core.compiling import size_in_bytes
+from rlcanon.core.errors import UsageError, require_memory
+from rlcanon.core.files import read_arrays
+from rlcanon.envs.simulator import Simulator
+from rlcanon.envs.task import Task
+from rlcanon.policies import file as policy_file
+from rlcanon.policies.trained import Origin, TrainedPolicy
+from rlcanon.training.agent import Agent
+from rlcanon.training.compiled_collector import CompiledCollector
+from rlcanon.training.display import Display
+from rlcanon.training.host_collector import HostCollector
+from rlcanon.training.interrupts import Interrupts
+from rlcanon.training.loop import Report, Training
+from rlcanon.training.plan import Plan, make_plan
+from rlcanon.training.runners import CompiledRunner, HostRunner, Runner, RunState
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A finished run. `agent` and `state` are there for measuring what a policy file leaves out."""
+
+    path: Path
+    policy: TrainedPolicy  # the best evaluated one
+    last_policy: TrainedPolicy
+    score: float | None  # of `policy`, on episodes that did not choose it
+    steps: int
+    episodes: int
+    seconds: float
+    agent: Agent
+    state: Any
+
+    @property
+    def model(self) -> str:
+        return self.path.parent.name
+
+    def __repr__(self) -> str:
+        return f"Run(path={str(self.path)!r}, steps={self.steps}, score={self.score})"
+
+
+def launch(
+    agent: Agent,
+    task: Task,
+    origin: Origin,
+    place: Callable[[], Path],
+    write_config: Callable[[Path], None],
+    display: Display,
+    callback: Callable[[Report], object] | None,
+) -> Run:
+    """`place` gives the run's folder, and is asked only once nothing is left to refuse."""
+    with contextlib.ExitStack() as stack:
+        plan, interrupts = make_plan(task, agent.cadence), Interrupts()
+        runner, where = _runner(agent, task, plan, interrupts, stack)
+        blank = runner.blank()
+        _check_memory(blank)
+        policy_file.describe(jax.eval_shape(agent.policy, blank.agent))
+
+        folder = place()
+        stack.enter_context(_locked(folder))
+        stack.enter_context(interrupts)
+        training = Training(runner, task.settings, plan, origin, folder, display, callback)
+        display.say(f"Training {origin.agent} on {origin.env} ({where}), in {folder}")
+        display.say(_statement(task, plan))
+        training.open()
+        write_config(folder)
+        if training.steps:
+            display.say(f"Resuming from step {training.steps:,}.")
+        training.fit()
+
+        last, path = runner.policy(), folder / runs.BEST
+        weights = trees.filled(last, read_arrays(path, policy_file.KIND), path)
+        best = TrainedPolicy(weights, agent.spec, policy_file.read_origin(path))
+        score = training.judge(best)
+
+    from rlcanon.training import curve
+
+    picture = curve.draw(folder, f"{origin.agent} on {origin.env}")
+    if score is not None:
+        display.say(
+            f"The best policy, from step {best.origin.steps:,}, scores {score:,.5g} on fresh "
+            "episodes."
+        )
+    display.say(f"Learning curve: {picture}")
+    final = TrainedPolicy(last, agent.spec, origin.at(training.steps))
+    totals = (training.steps, training.episodes, training.progress.seconds)
+    return Run(folder, best, final, score, *totals, agent, runner.state.agent)
+
+
+def _runner(
+    agent: Agent, task: Task, plan: Plan, interrupts: Interrupts, stack: contextlib.ExitStack
+) -> tuple[Runner, str]:
+    if not isinstance(task.env, Simulator):
+        collector = CompiledCollector(task.env, task.spec, plan.horizon)
+        return CompiledRunner(agent, collector, interrupts), "compiled"
+    pool = stack.enter_context(contextlib.closing(task.pool(agent.cadence.copies)))
+    where = "1 copy" if pool.size == 1 else f"{pool.size} copies, {pool.workers} workers"
+    simulators = HostCollector(pool, task.spec, plan.horizon, task.settings.seed)
+    return HostRunner(agent, simulators, interrupts), where
+
+
+def _check_memory(blank: RunState) -> None:
+    # Gradients, updates and the checkpoint being written each need a copy of the weights.
+    networks = 3 * size_in_bytes(blank.agent.learner)
+    require_memory("Training this network", networks, "Choose a smaller --network or --hidden.")
+    replay = size_in_bytes(blank.agent.source)
+    require_memory("The replay buffer", replay + networks, "Lower --replay-size.")
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise UsageError(f"Another process is training {folder}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _statement(task: Task, plan: Plan) -> str:
+    unit, amount = task.settings.budget
+    training = f"{amount:,.12g} {unit.removeprefix('max_')}"
+    if unit != "steps":
+        training += f" (about {plan.steps:,} steps)"
+    lines = [
+        f"Budget: {training} of training, and up to {plan.evaluations * plan.eval_steps:,} steps "
+        f"in {plan.evaluations:,} evaluations."
+    ]
+    if task.horizon is None:
+        lines.append(
+            f"The environment declares no time limit, so an episode is cut at {plan.horizon:,} "
+            "steps; --max-steps sets another."
+        )
+    if isinstance(task.spec.actions, Continuous) and task.spec.actions.is_open:
+        lines.append(
+            f"Unbounded actions are kept within {OPEN_REACH:g} of zero or of their other bound; "
+            "give the space finite bounds to change that."
+        )
+    return "\n".join(lines)

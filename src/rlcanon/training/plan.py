@@ -1,0 +1,59 @@
+"""What a run will ask of its environment, worked out before the first step."""
+
+import math
+from dataclasses import dataclass
+
+from rlcanon.envs.pool import step_seconds
+from rlcanon.envs.simulator import LONGEST_EPISODE, Simulator
+from rlcanon.envs.task import Task
+from rlcanon.training.agent import Cadence
+
+# Where an episode is cut if nothing else limits it and training must wait for its end.
+LONGEST_TRIAL = 1_000
+_LEARNING_SECONDS = 3e-4  # a guess at a step's cost beyond the simulator's
+
+
+@dataclass(frozen=True)
+class Plan:
+    horizon: int  # of a training episode
+    steps: int  # of training: exact for a budget in steps, and otherwise an estimate
+    report_every: int
+    eval_every: int
+    eval_episodes: int
+    eval_steps: int  # the most that one evaluation may take
+
+    @property
+    def evaluations(self) -> int:
+        """With several, one more measures the best policy on episodes that did not choose it."""
+        count = math.ceil(self.steps / self.eval_every) if self.eval_every else 1
+        return (count + (count > 1)) * bool(self.eval_episodes)
+
+
+def make_plan(task: Task, cadence: Cadence) -> Plan:
+    settings, typical = task.settings, task.horizon or LONGEST_TRIAL
+    horizon = typical if cadence.episodes else task.horizon or LONGEST_EPISODE
+    a_round = cadence.episodes * typical or cadence.steps * cadence.copies
+    simulator = task.env if isinstance(task.env, Simulator) else None
+
+    unit, amount = settings.budget
+    if unit == "minutes":
+        steps = amount * 60 / (_LEARNING_SECONDS + (step_seconds(simulator) if simulator else 0))
+    else:
+        steps = amount * {"steps": 1, "max_episodes": typical, "generations": a_round}[unit]
+    steps = math.ceil(steps / a_round) * a_round
+
+    if simulator is None:
+        episodes, allowance = 100, 100 * typical
+        every = 2 * a_round if cadence.episodes else 1000 * math.ceil(typical / 200)
+    else:
+        # A simulator's steps are precious: evaluation takes about a third as many as training.
+        episodes, allowance = 10, max(steps // 20, task.horizon or min(steps, LONGEST_TRIAL))
+        allowance = min(allowance, episodes * horizon)
+        every = math.ceil(steps / min(max(steps // (4 * allowance), 1), 20))
+    if settings.eval_episodes is not None:
+        episodes = settings.eval_episodes
+        allowance = episodes * (task.horizon or min(horizon, max(steps, LONGEST_TRIAL)))
+    if settings.eval_every is not None:
+        every = settings.eval_every
+    report_every = min(max(steps // 20, 1), 1000)
+    return Plan(horizon, steps, report_every, every * bool(episodes), episodes, allowance)
