@@ -99,13 +99,13 @@ def _train(
 ) -> Run:
     # Imported late, so that a mistake in the settings is reported without waiting for JAX.
     from rlcanon.agents.assembly import assemble
-    from rlcanon.core.compiling import keep_compiled_programs
+    from rlcanon.core.compiling import prepare_jax
     from rlcanon.envs.task import open_task
     from rlcanon.policies.trained import Origin
     from rlcanon.training.display import Display
     from rlcanon.training.launch import launch
 
-    keep_compiled_programs()
+    prepare_jax()
     settings = config.settings
     origin = Origin(
         agent=config.recipe.name,

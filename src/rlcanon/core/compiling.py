@@ -57,8 +57,11 @@ def size_in_bytes(tree: Any) -> int:
 
 
 @functools.cache
-def keep_compiled_programs() -> None:
-    """Turn on JAX's persistent cache, unless the user has set it up themselves."""
+def prepare_jax() -> None:
+    """Called at first use, never on import. What the user has set up is left alone."""
+    if "JAX_CPU_ENABLE_ASYNC_DISPATCH" not in os.environ:
+        # Handing a small program to another thread takes longer than running it.
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rlcanon"

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.envs.compiled import CompiledEnv
 
 
@@ -18,7 +19,7 @@ def _within(*limits: float) -> spaces.Box:
 
 
 def _around_zero(key: Array, *reaches: float) -> tuple[Array, ...]:
-    draws = jax.random.uniform(key, (len(reaches),), jnp.float32, -1, 1)
+    draws = jax.random.uniform(keys.philox(key), (len(reaches),), jnp.float32, -1, 1)
     return tuple(reach * draw for reach, draw in zip(reaches, draws, strict=True))
 
 
@@ -76,7 +77,7 @@ class MountainCar(CompiledEnv):
     max_steps = 200
 
     def reset(self, key: Array) -> Any:
-        return jax.random.uniform(key, (), jnp.float32, -0.6, -0.4), jnp.float32(0)
+        return jax.random.uniform(keys.philox(key), (), jnp.float32, -0.6, -0.4), jnp.float32(0)
 
     def step(self, state: Any, action: Array, key: Array) -> tuple[Any, Any, Any]:
         state, arrived = self.drive(state, 0.001 * (action - 1), flag=0.5)

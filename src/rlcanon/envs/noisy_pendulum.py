@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.envs.classic_control import PendulumEnv
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.envs.classic import Pendulum
 
 
@@ -18,7 +19,7 @@ class NoisyPendulum(Pendulum):
 
     def step(self, state: Any, action: Array, key: Array) -> tuple[Any, Any, Any]:
         state, reward, terminated = super().step(state, action, key)
-        return state, reward + self.noise * jax.random.normal(key), terminated
+        return state, reward + self.noise * jax.random.normal(keys.philox(key), (), "f"), terminated
 
     def render(self, state: Any) -> Any:
         painter = PendulumEnv(render_mode="rgb_array")

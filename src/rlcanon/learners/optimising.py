@@ -7,27 +7,34 @@ import jax
 import optax
 from jax import Array
 
+from rlcanon.maths.weights import Weights
+
 T = TypeVar("T")
 
 
 class Trainee(NamedTuple, Generic[T]):
     """Weights, with Adam's statistics for them."""
 
-    weights: T
+    weights: Weights[T]
     adam: Any
 
     @staticmethod
-    def of(weights: T) -> "Trainee[T]":
-        return Trainee(weights, optax.scale_by_adam().init(weights))
+    def of(tree: T) -> "Trainee[T]":
+        weights = Weights.of(tree)
+        return Trainee(weights, optax.scale_by_adam().init(weights.vector))
 
-    def follow(self, gradient: T, rate: float | Array) -> "Trainee[T]":
+    @property
+    def tree(self) -> T:
+        return self.weights.tree
+
+    def follow(self, gradient: Array, rate: float | Array) -> "Trainee[T]":
         """One step against the gradient."""
         direction, adam = optax.scale_by_adam().update(gradient, self.adam)
-        return Trainee(jax.tree.map(lambda w, d: w - rate * d, self.weights, direction), adam)
+        return Trainee(self.weights.at(self.weights.vector - rate * direction), adam)
 
     def minimise(self, loss: Callable[[T], Array], rate: float) -> tuple["Trainee[T]", Array]:
-        value, gradient = jax.value_and_grad(loss)(self.weights)
-        return self.follow(gradient, rate), value
+        value, gradient = jax.value_and_grad(loss)(self.tree)
+        return self.follow(Weights.of(gradient).vector, rate), value
 
 
 def minibatches(batch: T, count: int) -> T:

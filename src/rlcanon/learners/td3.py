@@ -5,14 +5,15 @@ from typing import ClassVar, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.contracts import Learner, Policy
 from rlcanon.core.features import Inputs
 from rlcanon.core.records import Clock, Metrics, Obs, Step
 from rlcanon.core.spec import Spec
 from rlcanon.learners.optimising import Trainee, minibatches, row
+from rlcanon.maths.weights import Weights
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
 from rlcanon.policies.exploring import GaussianNoise
@@ -24,8 +25,8 @@ Critics = tuple[Network, ...]
 class TD3State(NamedTuple):
     actor: Trainee[Network]
     critics: Trainee[Critics]
-    target_actor: Network
-    target_critics: Critics
+    target_actor: Weights[Network]
+    target_critics: Weights[Critics]
 
 
 def mu(actor: Network, obs: Obs) -> Array:
@@ -54,23 +55,27 @@ class TD3(Learner):
 
     def init(self, key: Array) -> TD3State:
         inputs, size = Inputs.of(self.spec.observations), self.spec.actions.size
-        actor_key, *keys = jax.random.split(key, 1 + self.critics)
-        actor = self.network.build(inputs, size, actor_key)
-        critics = tuple(self.network.build(inputs.plus(size), 1, key) for key in keys)
-        return TD3State(Trainee.of(actor), Trainee.of(critics), actor, critics)
+        actor = Trainee.of(self.network.build(inputs, size, keys.child(key, self.critics)))
+        critics = Trainee.of(
+            tuple(
+                self.network.build(inputs.plus(size), 1, keys.child(key, index))
+                for index in range(self.critics)
+            )
+        )
+        return TD3State(actor, critics, actor.weights, critics.weights)
 
     def policy(self, state: TD3State) -> Policy:
-        return Greedy(state.actor.weights, self.network, self.spec.actions)
+        return Greedy(state.actor.tree, self.network, self.spec.actions)
 
     def explorer(self, state: TD3State, clock: Clock) -> Policy:
         return GaussianNoise(self.policy(state), self.exploration_noise, clock.warming_up)
 
     def targets(self, state: TD3State, steps: Step, key: Array) -> Array:
         """Clipped double Q-learning, at a smoothed target action."""
-        noise = self.policy_noise * jax.random.normal(key, steps.action.shape, jnp.float32)
-        noise = jnp.clip(noise, -self.noise_clip, self.noise_clip)
-        action = jnp.clip(mu(state.target_actor, steps.next_obs) + noise, -1, 1)
-        values = jnp.stack([q(critic, steps.next_obs, action) for critic in state.target_critics])
+        noise = jax.random.normal(keys.philox(key), steps.action.shape, jnp.float32)
+        noise = jnp.clip(self.policy_noise * noise, -self.noise_clip, self.noise_clip)
+        action = jnp.clip(mu(state.target_actor.tree, steps.next_obs) + noise, -1, 1)
+        values = jnp.stack([q(critic, steps.next_obs, action) for critic in state.target_critics.tree])
         return steps.reward + self.discount * jnp.where(steps.terminated, 0, values.min(0))
 
     def critic_loss(self, critics: Critics, steps: Step, targets: Array) -> Array:
@@ -93,10 +98,9 @@ class TD3(Learner):
         critics, critic_losses = jax.lax.scan(fit, state.critics, parts)
         obs = row(parts[0].obs, -1)
         actor, actor_loss = state.actor.minimise(
-            lambda actor: self.actor_loss(actor, critics.weights, obs), self.learning_rate
+            lambda actor: self.actor_loss(actor, critics.tree, obs), self.learning_rate
         )
-        followers = optax.incremental_update(
-            (actor.weights, critics.weights), (state.target_actor, state.target_critics), self.tau
-        )
+        target_actor = state.target_actor.toward(actor.weights, self.tau)
+        target_critics = state.target_critics.toward(critics.weights, self.tau)
         metrics = {"critic_loss": critic_losses.mean(), "actor_loss": actor_loss}
-        return TD3State(actor, critics, *followers), metrics
+        return TD3State(actor, critics, target_actor, target_critics), metrics

@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core import keys
+
 ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh}
 
 
@@ -20,7 +22,7 @@ def fan_in_uniform(key: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """Uniform within 1/sqrt(fan-in), as in Torch, where most of these papers were run."""
     fan_in = math.prod(shape[:-1])
     bound = fan_in**-0.5
-    values = jax.random.uniform(key, (fan_in + 1, shape[-1]), jnp.float32, -bound, bound)
+    values = jax.random.uniform(keys.philox(key), (fan_in + 1, shape[-1]), jnp.float32, -bound, bound)
     return values[:-1].reshape(shape), values[-1]
 
 
@@ -52,9 +54,8 @@ class Stack(eqx.Module):
         activation: str = "relu",
         init: Init = fan_in_uniform,
     ) -> None:
-        keys = jax.random.split(key, len(sizes) - 1)
-        pairs = zip(itertools.pairwise(sizes), keys, strict=True)
-        self.layers = tuple(Dense(*shape, key, init) for shape, key in pairs)
+        shapes = enumerate(itertools.pairwise(sizes))
+        self.layers = tuple(Dense(*shape, keys.child(key, i), init) for i, shape in shapes)
         self.activation = activation
 
     def __call__(self, x: Array) -> Array:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.contracts import Policy
 from rlcanon.core.records import Obs
 
@@ -21,9 +22,8 @@ class GaussianNoise(Policy):
         return self.inner.start(slots)
 
     def __call__(self, memory: Any, obs: Obs, key: Array) -> tuple[Any, Array, Any]:
-        inner_key, noise_key = jax.random.split(key)
-        memory, action, extras = self.inner(memory, obs, inner_key)
-        noise = jax.random.normal(noise_key, action.shape, action.dtype)
+        memory, action, extras = self.inner(memory, obs, keys.child(key, 0))
+        noise = jax.random.normal(keys.philox(keys.child(key, 1)), action.shape, action.dtype)
         uniform = jax.lax.erf(noise / 2**0.5)  # the same draw, through its own distribution
         noisy = jnp.clip(action + self.deviation * noise, -1, 1)
         return memory, jnp.where(self.warming_up, uniform, noisy), extras

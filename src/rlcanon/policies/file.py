@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from rlcanon.core import files, trees
+from rlcanon.core import files, keys, trees
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import MissingCode, UsageError
 from rlcanon.core.features import Inputs
@@ -57,7 +57,7 @@ def load(path: Path, network: str | type[Network] | None = None) -> TrainedPolic
         if name not in NETWORKS and own is None:
             raise MissingCode(path, [("network", name)])
         options = {k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()}
-        return Greedy.new(spec, Blueprint.of(own or name, **options), jax.random.key(0))
+        return Greedy.new(spec, Blueprint.of(own or name, **options), jnp.asarray(keys.from_seed(0)))
 
     with files.understanding(path, KIND):
         spec = Spec.from_json(header["spec"], origin.image_layout)

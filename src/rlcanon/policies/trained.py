@@ -10,8 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from rlcanon.core import keys
 from rlcanon.core.actions import Choices
-from rlcanon.core.compiling import Flat, compiled, keep_compiled_programs
+from rlcanon.core.compiling import Flat, compiled, prepare_jax
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.records import Obs
@@ -38,7 +39,7 @@ class Origin:
 
 class TrainedPolicy:
     def __init__(self, policy: Policy, spec: Spec, origin: Origin) -> None:
-        keep_compiled_programs()
+        prepare_jax()
         self.policy, self.spec, self.origin = policy, spec, origin
         self._flat = Flat.of(jax.device_put(policy))
         self._decide = _decider(spec)
@@ -82,7 +83,7 @@ def _decider(spec: Spec) -> Any:
         memory, time = episode or (policy.start(zero), zero)
         value, mask = jax.tree.map(lambda x: x[None], (value, mask))
         obs = Obs(value, mask, time).encoded(spec)
-        memory, action, _ = policy(memory, obs, jax.random.key(0))
+        memory, action, _ = policy(memory, obs, keys.from_seed(0))
         # A policy without memory needs no second program for the steps after the first.
         return (memory, time + 1) if jax.tree.leaves(memory) else None, action[0]
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.compiling import size_in_bytes
 from rlcanon.core.contracts import Source
 from rlcanon.core.records import Step
@@ -53,5 +54,5 @@ class Replay(Source):
     def draw(self, state: Ring, latest: Any, key: Array) -> Step:
         filled = jnp.where(state.laps > 0, state.capacity, state.cursor).astype(jnp.uint32)
         # A remainder is uniform to within filled / 2**32, at half the cost of randint.
-        picks = jax.random.bits(key, (1, self.batch_size), jnp.uint32) % filled
+        picks = jax.random.bits(keys.philox(key), (1, self.batch_size), jnp.uint32) % filled
         return jax.tree.map(lambda rows: rows.at[picks].get(mode="promise_in_bounds"), state.rows)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.contracts import Learner, Policy, Shaper, Source
 from rlcanon.core.errors import UsageError
 from rlcanon.core.records import Clock, Experience, Metrics, Obs, Step
@@ -41,10 +42,9 @@ class Agent(eqx.Module):
     cadence: Cadence
 
     def init(self, key: Array) -> AgentState:
-        keys, zero = jax.random.split(key, 1 + len(self.shapers)), jnp.int32(0)
-        shapers = tuple(s.init(key) for s, key in zip(self.shapers, keys[1:], strict=True))
-        metrics = dict.fromkeys(self.learner.metrics, jnp.float32(0))
-        state = AgentState(self.learner.init(keys[0]), (), shapers, zero, metrics, zero)
+        shapers = tuple(s.init(keys.child(key, i)) for i, s in enumerate(self.shapers, 1))
+        metrics, zero = dict.fromkeys(self.learner.metrics, jnp.float32(0)), jnp.int32(0)
+        state = AgentState(self.learner.init(keys.child(key, 0)), (), shapers, zero, metrics, zero)
         if self.cadence.episodes:
             return state
         return state._replace(source=self.source.init(self._blank_round(state, key)))
@@ -59,12 +59,12 @@ class Agent(eqx.Module):
         return Clock(state.round, state.round < self.cadence.warmup_rounds)
 
     def learn(self, state: AgentState, experience: Experience, key: Array) -> AgentState:
-        keys, clock = jax.random.split(key, 2 * self.cadence.updates + 1), self.clock(state)
-        state, experience = self.remember(state, experience, keys[-1])
+        clock = self.clock(state)
+        state, experience = self.remember(state, experience, key)
 
-        def update(index: Array, learned: Any) -> Any:
-            batch = self.draw(state, experience, keys[2 * index])
-            return self.update(learned, batch, clock, keys[2 * index + 1])
+        def update(turn: Array, learned: AgentState) -> AgentState:
+            batch, update_key = self.draw(state, experience, key, turn)
+            return self.update(learned, batch, clock, update_key)
 
         # A loop of no turns, since a conditional would copy the state around it.
         turns = jnp.where(clock.warming_up, 0, self.cadence.updates)
@@ -77,7 +77,7 @@ class Agent(eqx.Module):
         """Shapers learn from the round, and the source keeps it with the rewards that they give."""
         seen, shapers = self._encoded(experience), []
         for index, (shaper, own) in enumerate(zip(self.shapers, state.shapers, strict=True)):
-            shapers.append(shaper.update(own, seen, jax.random.fold_in(key, index)))
+            shapers.append(shaper.update(own, seen, keys.child(key, index)))
             seen = shaper.before_store(shapers[-1], seen)
         if isinstance(seen, Step):
             experience = experience._replace(reward=seen.reward)
@@ -87,11 +87,15 @@ class Agent(eqx.Module):
         later = jnp.minimum(state.round, 2**31 - 2) + 1  # schedules have ended long before
         return state._replace(source=source, shapers=tuple(shapers), round=later), experience
 
-    def draw(self, state: AgentState, latest: Experience, key: Array) -> Experience:
-        batch = self._encoded(self.source.draw(state.source, latest, key))
+    def draw(
+        self, state: AgentState, latest: Experience, key: Array, turn: Any
+    ) -> tuple[Experience, Array]:
+        """The batch and the key for one of the round's updates."""
+        key = keys.child(key, len(self.shapers) + turn)
+        batch = self._encoded(self.source.draw(state.source, latest, keys.child(key, 0)))
         for shaper, own in zip(self.shapers, state.shapers, strict=True):
             batch = shaper.after_draw(own, batch)
-        return batch
+        return batch, keys.child(key, 1)
 
     def update(self, state: AgentState, batch: Experience, clock: Clock, key: Array) -> AgentState:
         learner, metrics = self.learner.update(state.learner, batch, clock, key)

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue
 from rlcanon.core.records import Episodes, Experience, Obs, Step, select
@@ -58,7 +59,7 @@ class CompiledCollector(eqx.Module):
     def init(self, cadence: Cadence, policy: Policy, key: Array) -> Copies | None:
         if cadence.episodes:
             return None
-        return self._begin(policy, jax.random.split(key, cadence.copies))
+        return self._begin(policy, keys.child(key, jnp.arange(cadence.copies)))
 
     def gather(
         self, cadence: Cadence, copies: Any, policy: Policy, key: Array
@@ -74,61 +75,61 @@ class CompiledCollector(eqx.Module):
     ) -> tuple[Copies, Step, Score, Fault]:
         """`length` steps of every copy, resetting each as its episode ends."""
         count = len(copies.time)
+        slots = jnp.arange(count)
 
-        def turn(copies: Copies, keys: Array) -> tuple[Copies, tuple[Step, Array]]:
-            obs = self._look(copies)
-            memory, action, extras = decide(self.spec, policy, copies.memory, obs, keys[0])
-            moved, step = self._move(copies, obs, action, keys[1 : count + 1])
+        def turn(copies: Copies, key: Array) -> tuple[Copies, tuple[Step, Array]]:
+            obs, acting = self._look(copies), keys.child(key, 2 * count)
+            memory, action, extras = decide(self.spec, policy, copies.memory, obs, acting)
+            moved, step = self._move(copies, obs, action, keys.child(key, slots))
             done = step.terminated | step.truncated
-            fresh = self._begin(policy, keys[count + 1 :])._replace(memory=None)
+            fresh = self._begin(policy, keys.child(key, count + slots))._replace(memory=None)
             copies = select(done, fresh, moved._replace(memory=None))._replace(memory=memory)
             return copies, (step._replace(extras=extras), jnp.where(done, moved.returns, 0))
 
-        keys = jax.random.split(key, (length, 2 * count + 1))
-        copies, (steps, returns) = jax.lax.scan(turn, copies, keys)
+        copies, (steps, returns) = jax.lax.scan(turn, copies, keys.child(key, jnp.arange(length)))
         total = length * count
         score = Score(total, (steps.terminated | steps.truncated).sum(), returns.sum())
         return copies, steps, score, Fault.first(_faults(steps).ravel(), jnp.arange(total) + 1)
 
     def play(self, policy: Policy, starts: Array, key: Array) -> tuple[Episodes, Fault]:
         """One whole episode in each slot. Slots with one start share all the environment's luck."""
-        luck = jax.vmap(jax.random.fold_in, (None, 0))
         phases = jnp.arange(len(starts)) * _GOLDEN
 
         def turn(now: _Playing) -> _Playing:
-            key, policy_key, env_key, witness_key = jax.random.split(now.key, 4)
+            key = keys.following(now.key)
+            policy_key, env_key = keys.child(key, 0), keys.child(key, 1)
             obs = self._look(now.copies)
             memory, action, _ = policy(now.copies.memory, obs.encoded(self.spec), policy_key)
-            moved, step = self._move(now.copies, obs, action, luck(env_key, starts))
+            moved, step = self._move(now.copies, obs, action, keys.child(env_key, starts))
             faults = jnp.where(now.alive, _faults(step), now.faults)
             # Reservoir sampling: step t takes the witness's place with chance 1/t.
-            draws = (jax.random.uniform(witness_key) + phases) % 1
+            draws = (phases + policy_key[1] * 2.0**-32) % 1
             witness = select(now.alive & (draws * moved.time < 1), obs, now.witness)
             time, returns = select(now.alive, moved[1:3], now.copies[1:3])
             alive = now.alive & ~(step.terminated | step.truncated) & (faults == 0)
             return _Playing(Copies(moved.state, time, returns, memory), alive, witness, faults, key)
 
-        start_key, key = jax.random.split(key)
-        copies = self._begin(policy, luck(start_key, starts))
+        start_key, key = keys.child(key, 0), keys.child(key, 1)
+        copies = self._begin(policy, keys.child(start_key, starts))
         start = _Playing(copies, copies.time == 0, self._look(copies), copies.time, key)
         end = jax.lax.while_loop(lambda now: now.alive.any(), turn, start)
         episodes = Episodes(end.copies.returns, end.copies.time, end.witness)
         return episodes, Fault.first(end.faults, episodes.lengths)
 
-    def _begin(self, policy: Policy, keys: Array) -> Copies:
-        zeros = jnp.zeros(len(keys), jnp.int32)
-        memory = policy.start(jnp.arange(len(keys)))
-        return Copies(jax.vmap(self.env.reset)(keys), zeros, zeros.astype(jnp.float32), memory)
+    def _begin(self, policy: Policy, luck: Array) -> Copies:
+        zeros = jnp.zeros(len(luck), jnp.int32)
+        memory = policy.start(jnp.arange(len(luck)))
+        return Copies(jax.vmap(self.env.reset)(luck), zeros, zeros.astype(jnp.float32), memory)
 
     def _look(self, copies: Copies) -> Obs:
         return jax.vmap(lambda *now: look(self.env, self.spec, *now))(copies.state, copies.time)
 
-    def _move(self, copies: Copies, obs: Obs, action: Array, keys: Array) -> tuple[Copies, Step]:
+    def _move(self, copies: Copies, obs: Obs, action: Array, luck: Array) -> tuple[Copies, Step]:
         def move(state: Any, action: Array, key: Array) -> tuple[Any, Array, Array]:
             state, reward, ended = self.env.step(state, self.spec.actions.unpack(action, jnp), key)
             return state, jnp.asarray(reward, jnp.float32), jnp.asarray(ended, bool)
 
-        state, reward, terminated = jax.vmap(move)(copies.state, action, keys)
+        state, reward, terminated = jax.vmap(move)(copies.state, action, luck)
         moved = Copies(state, copies.time + 1, copies.returns + reward, copies.memory)
         truncated = moved.time >= self.horizon
         return moved, Step(obs, action, reward, self._look(moved), terminated, truncated)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.compiling import Flat, compiled
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue
@@ -181,12 +182,12 @@ def _programs(spec: Spec) -> tuple[Any, Any, Any]:
         return Flat.of(policy.tree.start(jnp.asarray(slots)))
 
     def act(policy: Flat[Policy], memory: Flat, obs: Obs, key: Array) -> Any:
-        key, used = jax.random.split(key)
+        key, used = keys.following(key), keys.child(key, 0)
         after, action, extras = policy.tree(memory.tree, obs.encoded(spec), used)
         return Flat.of(after), key, action, extras
 
     def carry_on(policy: Flat[Policy], memory: Flat, obs: Obs, key: Array) -> Any:
-        key, used = jax.random.split(key)
+        key, used = keys.following(key), keys.child(key, 0)
         after, action, extras = decide(spec, policy.tree, memory.tree, obs, used)
         return Flat.of(after), key, action, extras
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rlcanon.core import runs, trees
+from rlcanon.core import keys, runs, trees
 from rlcanon.core.errors import BadValue, RunFailed
 from rlcanon.core.settings import Settings
 from rlcanon.policies import file as policy_file
@@ -233,7 +233,7 @@ class Training:
         policy_file.save(self.folder / name, policy, self.runner.agent.spec, origin)
 
     def _key(self, stream: int) -> np.ndarray:
-        return np.array([stream, self.settings.seed], np.uint32)
+        return keys.from_seed(self.settings.seed, stream)
 
 
 def _next(steps: int, every: int) -> float:

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.compiling import RUN_ONCE, Flat, compiled
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue
@@ -212,7 +213,7 @@ class HostRunner(Runner):
 
     def _learn_on_host(self, experience: Experience) -> tuple[Flat[Policy], Array, bool]:
         state = self.state
-        key, _, learn_key = _keys(state.key)
+        key, _, learn_key = _split(state.key)
         agent = _learn_on_host(self.agent, state.agent, experience, learn_key)
         self.state = state._replace(agent=agent, key=key)
         return *_prepare(self._agent, self._flat), False
@@ -234,10 +235,9 @@ class _Chunk(NamedTuple):
     fault: Fault
 
 
-@compiled
 def _keys(key: Array) -> tuple[Array, ...]:
     """The next round's key, and this round's for gathering and for learning."""
-    return tuple(jax.random.split(key, 3))
+    return keys.following(key), keys.child(key, 0), keys.child(key, 1)
 
 
 def _finite(state: AgentState) -> Array:
@@ -300,17 +300,13 @@ def _learn_on_host(agent: Agent, state: AgentState, experience: Any, key: Array)
     return state
 
 
-def _drawing(agent: Agent, state: AgentState, latest: Any, key: Array, turn: int) -> Any:
-    _, draw_key, update_key = _keys(jax.random.fold_in(key, turn))
-    return agent.draw(state, latest, draw_key), update_key
-
-
 _start = compiled(_starting, compiler_options=RUN_ONCE)
 _rounds = compiled(_running, donate_argnums=2)
+_split = compiled(_keys)
 _gather = compiled(_gathering)
 _play = compiled(CompiledCollector.play)
 _prepare = compiled(_preparing)
 _learn = compiled(_learning, donate_argnums=1)
 _remember = compiled(Agent.remember)
-_draw = compiled(_drawing)
+_draw = compiled(Agent.draw)
 _policy = compiled(lambda agent, state: agent.tree.policy(state))
