@@ -6,6 +6,9 @@ from rlcanon.core.errors import UsageError, unknown
 
 AGENTS = {
     "td3": "rlcanon.agents.td3:TD3",
+    "es": "rlcanon.agents.evolution:ES",
+    "cem": "rlcanon.agents.evolution:CEM",
+    "cma-es": "rlcanon.agents.evolution:CMA_ES",
 }
 
 

@@ -1,4 +1,4 @@
-"""A run's whole description. What the caller gives beats the config file, which beats the preset."""
+"""A run's whole description: what the caller gives beats the file, which beats the preset."""
 
 import dataclasses
 import tomllib

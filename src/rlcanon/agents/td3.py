@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from rlcanon.agents.recipe import Parts, Recipe
+from rlcanon.core.errors import require_memory
 from rlcanon.core.settings import Settings, setting
 
 if TYPE_CHECKING:
@@ -39,9 +40,15 @@ class TD3Settings(Settings):
 
 
 def assemble(settings: TD3Settings, parts: Parts) -> "Agent":
+    from rlcanon.core.features import Inputs
     from rlcanon.replay.uniform import Replay
     from rlcanon.shapers.normalise import ScaleRewards, observation_shapers
     from rlcanon.training.agent import Agent, Cadence
+
+    # Each hidden unit of each network is kept for the backward pass, beside its gradient.
+    widths = 2 * Inputs.of(parts.spec.observations).size + 2 * sum(settings.hidden)
+    size = 4 * settings.batch_size * widths * (settings.critics + settings.policy_freq)
+    require_memory("An update", size, "Lower --batch-size or --hidden.")
 
     # The shortest round that holds whole updates. The actor would not move within it anyway.
     rate = Fraction(settings.updates_per_step).limit_denominator(1000)

@@ -1,4 +1,4 @@
-"""The `rlcanon` command. Each subcommand is a module with a `run` that returns its JSON document."""
+"""The `rlcanon` command. Each subcommand is a module whose `run` returns its JSON."""
 
 import contextlib
 import importlib

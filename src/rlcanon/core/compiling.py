@@ -15,6 +15,8 @@ from jax.experimental.compilation_cache import compilation_cache
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# XLA leaves half of a 512-bit vector unit idle unless it is asked.
+HOT = {"xla_cpu_prefer_vector_width": 512}
 # A program that runs once is not worth optimising.
 RUN_ONCE = {"xla_backend_optimization_level": 0}
 
@@ -32,7 +34,7 @@ class Static(Generic[T]):
         self.value = value
 
 
-_shared = functools.cache(Static)
+_shared = functools.lru_cache(1024)(Static)
 
 
 class Flat(NamedTuple, Generic[T]):

@@ -22,7 +22,10 @@ def from_seed(seed: int, stream: int = 0) -> np.ndarray:
 
 def child(key: Any, index: Any) -> Array:
     """One key for each index. A key is used either for its children or for drawing, not both."""
-    return jax.random.key_data(key) * _ODD + (jnp.asarray(index, jnp.uint32)[..., None] + 1) * _ODD[::-1]
+    return (
+        jax.random.key_data(key) * _ODD
+        + (jnp.asarray(index, jnp.uint32)[..., None] + 1) * _ODD[::-1]
+    )
 
 
 def philox(key: Any) -> Array:

@@ -37,7 +37,7 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def _budget(meaning: str) -> Any:
+def budget(meaning: str) -> Any:
     return setting(None, meaning, above=0, at_most=1e18, resumable=True)
 
 
@@ -45,9 +45,9 @@ def _budget(meaning: str) -> Any:
 class Settings:
     """What every run has. An agent's settings add to these; None leaves the choice to rlcanon."""
 
-    steps: int | None = _budget("Budget: environment steps, over all copies")
-    max_episodes: int | None = _budget("Budget: training episodes")
-    minutes: float | None = _budget("Budget: minutes of training")
+    steps: int | None = budget("Budget: environment steps, over all copies")
+    max_episodes: int | None = budget("Budget: training episodes")
+    minutes: float | None = budget("Budget: minutes of training")
     seed: int = setting(0, "The seed of all the run's randomness", at_least=0, at_most=2**32 - 1)
     network: str | None = setting(None, "A catalogue network, or path/to/file.py:Class")
     hidden: tuple[int, ...] = setting(

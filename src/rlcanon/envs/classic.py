@@ -24,7 +24,7 @@ def _around_zero(key: Array, *reaches: float) -> tuple[Array, ...]:
 
 
 def _wrapped(angle: Array) -> Array:
-    return (angle + math.pi) % math.tau - math.pi
+    return angle - math.tau * jnp.round(angle / math.tau)
 
 
 class Pendulum(CompiledEnv):

@@ -11,6 +11,8 @@ from rlcanon.maths.weights import Weights
 
 T = TypeVar("T")
 
+ADAM = optax.scale_by_adam()
+
 
 class Trainee(NamedTuple, Generic[T]):
     """Weights, with Adam's statistics for them."""
@@ -21,7 +23,7 @@ class Trainee(NamedTuple, Generic[T]):
     @staticmethod
     def of(tree: T) -> "Trainee[T]":
         weights = Weights.of(tree)
-        return Trainee(weights, optax.scale_by_adam().init(weights.vector))
+        return Trainee(weights, ADAM.init(weights.vector))
 
     @property
     def tree(self) -> T:
@@ -29,7 +31,7 @@ class Trainee(NamedTuple, Generic[T]):
 
     def follow(self, gradient: Array, rate: float | Array) -> "Trainee[T]":
         """One step against the gradient."""
-        direction, adam = optax.scale_by_adam().update(gradient, self.adam)
+        direction, adam = ADAM.update(gradient, self.adam)
         return Trainee(self.weights.at(self.weights.vector - rate * direction), adam)
 
     def minimise(self, loss: Callable[[T], Array], rate: float) -> tuple["Trainee[T]", Array]:

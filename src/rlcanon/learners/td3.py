@@ -75,7 +75,9 @@ class TD3(Learner):
         noise = jax.random.normal(keys.philox(key), steps.action.shape, jnp.float32)
         noise = jnp.clip(self.policy_noise * noise, -self.noise_clip, self.noise_clip)
         action = jnp.clip(mu(state.target_actor.tree, steps.next_obs) + noise, -1, 1)
-        values = jnp.stack([q(critic, steps.next_obs, action) for critic in state.target_critics.tree])
+        values = jnp.stack(
+            [q(critic, steps.next_obs, action) for critic in state.target_critics.tree]
+        )
         return steps.reward + self.discount * jnp.where(steps.terminated, 0, values.min(0))
 
     def critic_loss(self, critics: Critics, steps: Step, targets: Array) -> Array:
@@ -95,7 +97,7 @@ class TD3(Learner):
         def fit(critics: Trainee[Critics], part: tuple[Step, Array]) -> tuple[Trainee, Array]:
             return critics.minimise(lambda c: self.critic_loss(c, *part), self.learning_rate)
 
-        critics, critic_losses = jax.lax.scan(fit, state.critics, parts)
+        critics, critic_losses = jax.lax.scan(fit, state.critics, parts, unroll=2)
         obs = row(parts[0].obs, -1)
         actor, actor_loss = state.actor.minimise(
             lambda actor: self.actor_loss(actor, critics.tree, obs), self.learning_rate

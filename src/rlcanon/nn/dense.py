@@ -22,7 +22,9 @@ def fan_in_uniform(key: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """Uniform within 1/sqrt(fan-in), as in Torch, where most of these papers were run."""
     fan_in = math.prod(shape[:-1])
     bound = fan_in**-0.5
-    values = jax.random.uniform(keys.philox(key), (fan_in + 1, shape[-1]), jnp.float32, -bound, bound)
+    values = jax.random.uniform(
+        keys.philox(key), (fan_in + 1, shape[-1]), jnp.float32, -bound, bound
+    )
     return values[:-1].reshape(shape), values[-1]
 
 

@@ -57,7 +57,9 @@ def load(path: Path, network: str | type[Network] | None = None) -> TrainedPolic
         if name not in NETWORKS and own is None:
             raise MissingCode(path, [("network", name)])
         options = {k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()}
-        return Greedy.new(spec, Blueprint.of(own or name, **options), jnp.asarray(keys.from_seed(0)))
+        return Greedy.new(
+            spec, Blueprint.of(own or name, **options), jnp.asarray(keys.from_seed(0))
+        )
 
     with files.understanding(path, KIND):
         spec = Spec.from_json(header["spec"], origin.image_layout)

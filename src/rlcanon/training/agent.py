@@ -62,13 +62,18 @@ class Agent(eqx.Module):
         clock = self.clock(state)
         state, experience = self.remember(state, experience, key)
 
-        def update(turn: Array, learned: AgentState) -> AgentState:
+        def update(turn: Any, learned: AgentState) -> AgentState:
             batch, update_key = self.draw(state, experience, key, turn)
             return self.update(learned, batch, clock, update_key)
 
         # A loop of no turns, since a conditional would copy the state around it.
         turns = jnp.where(clock.warming_up, 0, self.cadence.updates)
-        learned = jax.lax.fori_loop(0, turns, update, state._replace(source=()))
+        learned = state._replace(source=())
+        if self.learner.on_host:
+            for turn in range(int(turns)):
+                learned = update(turn, learned)
+        else:
+            learned = jax.lax.fori_loop(0, turns, update, learned)
         return learned._replace(source=state.source)
 
     def remember(
@@ -104,7 +109,7 @@ class Agent(eqx.Module):
                 f"{type(self.learner).__name__}.update reports {sorted(metrics)}, and its class "
                 f"attribute `metrics` names {sorted(state.metrics)}."
             )
-        sums = {name: (sum + metrics[name]).astype("f") for name, sum in state.metrics.items()}
+        sums = {name: jnp.float32(sum + metrics[name]) for name, sum in state.metrics.items()}
         return state._replace(learner=learner, metrics=sums, updates=state.updates + 1)
 
     def _wrapped(self, state: AgentState, policy: Policy) -> Policy:

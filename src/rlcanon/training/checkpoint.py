@@ -4,6 +4,7 @@ Replay goes into segments that are written once. The file that lists them is rep
 whenever the process dies, the folder holds either the old checkpoint or the new one.
 """
 
+import operator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from rlcanon.core import files, trees
 from rlcanon.core.compiling import size_in_bytes
 from rlcanon.replay.uniform import Ring
-from rlcanon.training.runners import RunState
+from rlcanon.training.runner import RunState
 
 KIND, SEGMENT_KIND = "checkpoint", "replay segment"
 _SEGMENT_BYTES = 2**27
@@ -64,7 +65,7 @@ class Checkpoint:
         rows = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), blank.rows)
         for segment in self._segments:
             path, places = self._file(segment), np.arange(*segment) % blank.capacity
-            template = jax.tree.map(lambda array, count=len(places): array[:count], rows)
+            template = jax.tree.map(operator.itemgetter(slice(len(places))), rows)
             saved = trees.filled(template, files.read_arrays(path, SEGMENT_KIND), path)
             for array, new in zip(jax.tree.leaves(rows), jax.tree.leaves(saved), strict=True):
                 array[places] = new

@@ -24,8 +24,8 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 class Fault(NamedTuple):
     """The first value that was not finite: its field, counted from 1, and its step."""
 
-    field: Any = 0
-    step: Any = 0
+    field: Any
+    step: Any
 
     @classmethod
     def first(cls, fields: Array, steps: Array) -> "Fault":
@@ -33,7 +33,7 @@ class Fault(NamedTuple):
         return cls(fields[at], steps[at])
 
     def error(self) -> BadValue:
-        return BadValue(f"The {_FIELDS[self.field - 1]} is NaN or infinite")
+        return BadValue(f"The {_FIELDS[int(self.field) - 1]} is NaN or infinite")
 
 
 class Copies(NamedTuple):

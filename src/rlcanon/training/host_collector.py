@@ -41,9 +41,6 @@ class HostCollector:
     def idle(self) -> bool:
         return 0 not in self._playing
 
-    def abandon_episodes(self) -> None:
-        self._playing.clear()
-
     def gather(
         self, cadence: Cadence, finished: np.ndarray, policy: Flat[Policy], key: Array, before: int
     ) -> tuple[Experience, Score]:

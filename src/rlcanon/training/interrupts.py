@@ -1,15 +1,17 @@
 """Ctrl-C and SIGTERM stop a run only where its state is whole."""
 
+import contextlib
 import signal
 import threading
+from collections.abc import Iterator
 from typing import Any, Self
 
 
 class Interrupts:
-    """A signal waits for `check`, unless `immediate` is set or it is the third one."""
+    """A signal waits for `check`, unless it comes inside `at_once` or is the third one."""
 
     def __init__(self) -> None:
-        self.immediate = False
+        self._immediate = False
         self._received = 0
         self._previous: dict[signal.Signals, Any] = {}
 
@@ -27,8 +29,17 @@ class Interrupts:
         if self._received:
             raise KeyboardInterrupt
 
+    @contextlib.contextmanager
+    def at_once(self, immediate: bool = True) -> Iterator[None]:
+        previous, self._immediate = self._immediate, immediate
+        try:
+            self.check()
+            yield
+        finally:
+            self._immediate = previous
+
     def _receive(self, *_: object) -> None:
         self._received += 1
-        if self.immediate or self._received > 2:
-            self.immediate = False
+        if self._immediate or self._received > 2:
+            self._immediate = False
             raise KeyboardInterrupt

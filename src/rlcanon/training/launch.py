@@ -20,12 +20,14 @@ from rlcanon.policies import file as policy_file
 from rlcanon.policies.trained import Origin, TrainedPolicy
 from rlcanon.training.agent import Agent
 from rlcanon.training.compiled_collector import CompiledCollector
+from rlcanon.training.compiled_runner import CompiledRunner
 from rlcanon.training.display import Display
 from rlcanon.training.host_collector import HostCollector
+from rlcanon.training.host_runner import HostRunner
 from rlcanon.training.interrupts import Interrupts
 from rlcanon.training.loop import Report, Training
 from rlcanon.training.plan import Plan, make_plan
-from rlcanon.training.runners import CompiledRunner, HostRunner, Runner, RunState
+from rlcanon.training.runner import Runner, RunState
 
 
 @dataclass(frozen=True, repr=False)

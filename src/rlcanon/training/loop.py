@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from rlcanon.core import keys, runs, trees
@@ -21,7 +22,7 @@ from rlcanon.training.collecting import Score
 from rlcanon.training.display import Display
 from rlcanon.training.logbook import EVALUATIONS, METRICS, Logbook
 from rlcanon.training.plan import Plan
-from rlcanon.training.runners import Limits, Runner
+from rlcanon.training.runner import Limits, Runner
 
 _CHUNK_SECONDS = 0.1
 _NO_LIMIT = 2**30
@@ -92,7 +93,7 @@ class Training:
         if self._checkpoint.path.exists():
             state, saved = self._checkpoint.load(self.runner.blank())
             self.progress = Progress(**saved)
-            self.runner.restore(state)
+            self.runner.state = jax.device_put(state)
             self.runner.score, self.runner.rounds = Score(*saved["score"]), saved["rounds"]
         else:
             self.runner.start(self._key(_TRAINING))
@@ -107,7 +108,6 @@ class Training:
             self._save()
             try:
                 self._spend_budget()
-                self.runner.finish()
                 if self.runner.score.steps:
                     self._report()
                 if self.plan.eval_episodes and self.progress.evaluated_steps != self.steps:

@@ -1,0 +1,1 @@
+"""Learners that search among weights by the returns of whole episodes."""
