@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 SOLVED = -145.0
 JUDGING_SEED = 10_000
-CHECK_EVERY = 1_000
+CHECK_EVERY = 500
 
 job = SimpleNamespace(**json.loads(sys.argv[1]))
 
@@ -17,7 +17,7 @@ def answer(**figures):
 
 
 def judge(act, episodes):
-    """The mean return of a batched policy on Gymnasium's own task, whose episodes are equally long."""
+    """A batched policy's mean return on Gymnasium's own task, whose episodes are equally long."""
     import gymnasium
     import numpy as np
 

@@ -20,11 +20,15 @@ if TYPE_CHECKING:
     from rlcanon.envs.compiled import CompiledEnv as CompiledEnv
     from rlcanon.nn.network import Network as Network
     from rlcanon.policies.trained import TrainedPolicy as TrainedPolicy
+    from rlcanon.studies.harness import reproduce as reproduce
+    from rlcanon.studies.study import Claim as Claim
+    from rlcanon.studies.study import Study as Study
     from rlcanon.training.launch import Run as Run
     from rlcanon.training.loop import Report as Report
 
 # Each name is imported at its first use, so that `rlcanon --help` does not wait for JAX.
 _HOMES = {
+    "Claim": "studies.study",
     "CompiledEnv": "envs.compiled",
     "Evaluation": "api.playing",
     "Features": "core.features",
@@ -34,12 +38,14 @@ _HOMES = {
     "Report": "training.loop",
     "Run": "training.launch",
     "RunFailed": "core.errors",
+    "Study": "studies.study",
     "TrainedPolicy": "policies.trained",
     "UsageError": "core.errors",
     "check_env": "envs.check",
     "evaluate": "api.playing",
     "gif": "api.filming",
     "load": "api.playing",
+    "reproduce": "studies.harness",
     "train": "api.training",
 }
 __all__ = list(_HOMES)

@@ -1,3 +1,3 @@
-from rlcanon.cli import main
+from rlcanon.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

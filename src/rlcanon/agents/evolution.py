@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 class SearchSettings(Settings):
     generations: int | None = budget("Budget: generations")
     population: int = setting(64, "Members of a generation", at_least=2, at_most=10**6)
-    episodes_per_member: int = setting(1, "Episodes that score a member", at_least=1, at_most=1000)
+    episodes_per_member: int = setting(2, "Episodes that score a member", at_least=1, at_most=1000)
     common_starts: bool = setting(True, "Give every member the same starts and the same luck")
     sample_actions: bool = setting(False, "In training, draw discrete actions from the softmax")
-    noise: float = setting(0.1, "The first size of the noise on each weight", above=0)
+    noise: float | None = setting(
+        None, "The noise on each weight at first; by default twice their starting size", above=0
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,19 +31,23 @@ class ESSettings(SearchSettings):
         "exponential", "How the noise changes every 10 generations"
     )
     noise_decay: float = setting(0.9, "The factor of a decaying noise", above=0, at_most=1)
-    least_noise: float = setting(0.02, "The noise decays no further than this", at_least=0)
+    least_noise: float = setting(
+        0.02, "The share of its first size that noise keeps", at_least=0, at_most=1
+    )
     widen_on_ties: bool = setting(True, "Widen the noise while all members score the same")
     update_rule: Literal["ranks", "average"] = setting(
         "ranks", "Follow the gradient of ranks, or average the members by shifted return"
     )
-    learning_rate: float = setting(0.3, "Adam's step for ranks, as a share of the noise", above=0)
+    learning_rate: float = setting(0.5, "Adam's step for ranks, as a share of the noise", above=0)
     return_shift: float = setting(0.0, "Added to returns for the average")
 
 
 @dataclass(frozen=True, kw_only=True)
 class CEMSettings(SearchSettings):
     elite_share: float = setting(0.15, "The best share, which is refitted", above=0, at_most=1)
-    extra_noise: float = setting(0.1, "Deviation added to the fitted one, at first", at_least=0)
+    extra_noise: float = setting(
+        0.5, "Added to the fitted deviation, as a share of the first noise", at_least=0
+    )
     extra_noise_generations: int = setting(100, "Generations until that has faded", at_least=1)
 
 
@@ -99,11 +105,15 @@ ES = Recipe(
     },
     tuned={
         ("default", "MountainCar-v0"): {
-            "generations": 300,
+            "generations": 200,
+            "learning_rate": 1.0,
+            "eval_episodes": 500,
             "population": 100,
             "episodes_per_member": 8,
             "noise": 1.0,
         },
+        ("default", "Pendulum-v1"): {"generations": 300, "episodes_per_member": 8},
+        ("default", "Swimmer-v5"): {"generations": 40, "population": 32, "episodes_per_member": 1},
     },
     **_SEARCH,
 )

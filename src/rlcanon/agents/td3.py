@@ -30,6 +30,9 @@ class TD3Settings(Settings):
     updates_per_step: float = setting(
         1.0, "Critic updates for each environment step", at_least=0.001, at_most=1000
     )
+    round_steps: int = setting(
+        1, "Fewest steps of each copy between bursts of updates", at_least=1, at_most=100_000
+    )
     tau: float = setting(0.005, "How far the targets move at each update", above=0, at_most=1)
     policy_noise: float = setting(0.2, "Deviation of the target action's noise", at_least=0)
     noise_clip: float = setting(0.5, "Largest size of the target action's noise", at_least=0)
@@ -53,6 +56,8 @@ def assemble(settings: TD3Settings, parts: Parts) -> "Agent":
     # The shortest round that holds whole updates. The actor would not move within it anyway.
     rate = Fraction(settings.updates_per_step).limit_denominator(1000)
     updates, steps = (rate * parts.copies / settings.policy_freq).as_integer_ratio()
+    repeats = math.ceil(settings.round_steps / steps)
+    updates, steps = repeats * updates, repeats * steps
     warmup = math.ceil(settings.warmup_steps / (steps * parts.copies))
     return Agent(
         parts.spec,
@@ -86,7 +91,7 @@ TD3 = Recipe(
     },
     tuned={
         ("default", "Pendulum-v1"): _PENDULUM
-        | {"hidden": (64, 64), "batch_size": 64, "learning_rate": 3e-3, "discount": 0.98},
+        | {"hidden": (64, 64), "batch_size": 64, "learning_rate": 2e-3, "tau": 0.01},
         ("paper", "Pendulum-v1"): _PENDULUM,
         **{
             ("default", f"{body}-v5"): _MUJOCO

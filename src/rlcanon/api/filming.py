@@ -41,7 +41,8 @@ def gif(
         raise UsageError(f"--output must be a file whose name ends in .gif, not {output}.")
     policy = policy if isinstance(policy, TrainedPolicy) else load(policy)
 
-    frames, starts = [], []
+    frames: list[Image.Image] = []
+    starts: list[int] = []
     with _offscreen(), stage(policy, env, env_args, wrappers, max_steps, "rgb_array") as simulator:
         rate = getattr(simulator.env, "metadata", {}).get("render_fps") or 30
         for moment, _ in enumerate(perform(policy, simulator, seed)):
@@ -80,7 +81,7 @@ def _frame(env: Any) -> Image.Image:
             f"MuJoCo found no OpenGL backend to draw with ({error}). Install OSMesa (libosmesa6) "
             "or EGL (libegl1), and set MUJOCO_GL to osmesa or egl."
         ) from None
-    if np.ndim(picture) not in (2, 3):
+    if picture is None or np.ndim(picture) not in (2, 3):
         raise UsageError(
             "This environment draws no picture. For a GIF it must take render_mode='rgb_array' "
             "and return an RGB array from render()."

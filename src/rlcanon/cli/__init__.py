@@ -1,6 +1,7 @@
 """The `rlcanon` command. Each subcommand is a module whose `run` returns its JSON."""
 
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -18,6 +19,14 @@ COMMANDS = {
     "describe": "Show a network's layers, shapes and parameters",
     "reproduce": "Run a study that tests a paper's claim",
 }
+
+
+def program() -> int:
+    """`main` as a process of its own, whose imports live until it ends."""
+    gc.set_threshold(100_000)  # by default the collector walks JAX's modules again and again
+    status = main()
+    gc.freeze()  # and once more on the way out
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

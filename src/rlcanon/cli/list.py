@@ -9,6 +9,7 @@ from rlcanon import agents, networks
 from rlcanon.cli.parsing import Parser
 from rlcanon.core import runs
 from rlcanon.envs import OWN, TWINS
+from rlcanon.studies import STUDIES
 
 Rows = Iterator[dict[str, Any]]
 
@@ -29,12 +30,23 @@ def _envs() -> Rows:
         yield {"name": name, "compiled": name in TWINS or name in OWN}
 
 
+def _studies() -> Rows:
+    for name, about in STUDIES.items():
+        yield {"name": name, "about": about}
+
+
 def _models() -> Rows:
     for name, folders in runs.models().items():
         yield {"name": name, "runs": len(folders), "path": str(folders[-1])}
 
 
-_LISTS = {"agents": _agents, "envs": _envs, "networks": networks.listing, "models": _models}
+_LISTS = {
+    "agents": _agents,
+    "envs": _envs,
+    "networks": networks.listing,
+    "studies": _studies,
+    "models": _models,
+}
 
 
 def run(words: list[str]) -> list[dict[str, Any]]:

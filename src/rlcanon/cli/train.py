@@ -58,7 +58,8 @@ def _parser(description: str | None = None, add_help: bool = False) -> Parser:
 
 
 def _add_setting(group: Any, settings: Settings, field: dataclasses.Field) -> None:
-    kind, value = kinds(type(settings))[field.name], getattr(settings, field.name)
+    settings_class: Any = type(settings)
+    kind, value = kinds(settings_class)[field.name], getattr(settings, field.name)
     meaning = field.metadata.get("meaning", "").replace("%", "%%")
     meaning += "" if value is None else f" (default: {spell(value)})"
     if kind is bool:

@@ -39,11 +39,11 @@ class Step(NamedTuple):
     """
 
     obs: Obs
-    action: Array
-    reward: Array
+    action: Any  # [..., size]: within [-1, 1], or an index for each choice
+    reward: Any
     next_obs: Obs
-    terminated: Array
-    truncated: Array
+    terminated: Any
+    truncated: Any
     extras: Any = ()  # what the policy recorded as it acted
 
     def map_obs(self, change: Callable[[Obs], Obs]) -> "Step":

@@ -100,7 +100,7 @@ def spell(value: object) -> str:
 
 
 @functools.cache
-def kinds(settings: type) -> dict[str, Any]:
+def kinds(settings: Any) -> dict[str, Any]:
     """Each setting's type, without its `| None`."""
     hints = typing.get_type_hints(settings)
     for name, hint in hints.items():
@@ -109,7 +109,7 @@ def kinds(settings: type) -> dict[str, Any]:
     return hints
 
 
-def convert(settings: type[Settings], name: str, value: Any) -> Any:
+def convert(settings: Any, name: str, value: Any) -> Any:
     """Check one setting, whether it was typed as text, read from TOML or passed in Python."""
     field = settings.__dataclass_fields__[name]
     if value is None and field.default is None:

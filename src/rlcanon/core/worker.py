@@ -57,9 +57,12 @@ class Worker:
             raise error
         return result
 
-    def close(self, patience: float = 2.0) -> None:
+    def terminate(self) -> None:
+        self._process.terminate()
+
+    def close(self) -> None:
         try:
-            self._process.communicate(timeout=patience)
+            self._process.communicate(timeout=2)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
@@ -72,7 +75,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides how to stop
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the user's code prints must not be taken for an answer
-    served = None
+    served: Any = None
     while requests.peek(1):
         try:
             request, result = pickle.load(requests), None
@@ -81,6 +84,8 @@ def serve() -> None:
             else:
                 result = getattr(served, request[0])(*request[1])
             answer = pickle.dumps((result, None), pickle.HIGHEST_PROTOCOL)
+        except KeyboardInterrupt:  # what a run makes of SIGTERM, once it has saved itself
+            break
         except Exception as error:
             answer = cloudpickle.dumps((None, _portable(error)))
         try:

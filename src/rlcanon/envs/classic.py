@@ -122,7 +122,7 @@ class Acrobot(CompiledEnv):
             return slope, slope
 
         # Runge-Kutta as a loop: unrolled, XLA recomputes each stage for all that follow.
-        _, k = jax.lax.scan(stage, jnp.zeros_like(start), np.array([0, 0.5, 0.5, 1], "f"))
+        _, k = jax.lax.scan(stage, jnp.zeros_like(start), jnp.array([0, 0.5, 0.5, 1], "f"))
         shoulder, elbow, *speeds = start + self.DT / 6 * (k[0] + 2 * k[1] + 2 * k[2] + k[3])
         speeds = [jnp.clip(s, -top, top) for s, top in zip(speeds, self.TOP_SPEEDS, strict=True)]
         raised = -jnp.cos(shoulder) - jnp.cos(shoulder + elbow) > 1

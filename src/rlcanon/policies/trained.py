@@ -83,7 +83,7 @@ def _decider(spec: Spec) -> Any:
         memory, time = episode or (policy.start(zero), zero)
         value, mask = jax.tree.map(lambda x: x[None], (value, mask))
         obs = Obs(value, mask, time).encoded(spec)
-        memory, action, _ = policy(memory, obs, keys.from_seed(0))
+        memory, action, _ = policy(memory, obs, jnp.asarray(keys.from_seed(0)))
         # A policy without memory needs no second program for the steps after the first.
         return (memory, time + 1) if jax.tree.leaves(memory) else None, action[0]
 

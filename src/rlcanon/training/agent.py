@@ -10,7 +10,7 @@ from jax import Array
 from rlcanon.core import keys
 from rlcanon.core.contracts import Learner, Policy, Shaper, Source
 from rlcanon.core.errors import UsageError
-from rlcanon.core.records import Clock, Experience, Metrics, Obs, Step
+from rlcanon.core.records import Clock, Experience, Obs, Step
 from rlcanon.core.spec import Spec
 
 
@@ -30,8 +30,8 @@ class AgentState(NamedTuple):
     source: Any
     shapers: tuple[Any, ...]
     round: Array
-    metrics: Metrics  # summed since the last report
-    updates: Array  # in those sums
+    metrics: dict[str, Any]  # summed since the last report
+    updates: Any  # in those sums
 
 
 class Agent(eqx.Module):

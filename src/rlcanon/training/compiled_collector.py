@@ -56,7 +56,7 @@ class CompiledCollector(eqx.Module):
     spec: Spec = eqx.field(static=True)
     horizon: int
 
-    def init(self, cadence: Cadence, policy: Policy, key: Array) -> Copies | None:
+    def init(self, cadence: Cadence, policy: Policy, key: Array) -> Any:
         if cadence.episodes:
             return None
         return self._begin(policy, keys.child(key, jnp.arange(cadence.copies)))
@@ -77,7 +77,7 @@ class CompiledCollector(eqx.Module):
         count = len(copies.time)
         slots = jnp.arange(count)
 
-        def turn(copies: Copies, key: Array) -> tuple[Copies, tuple[Step, Array]]:
+        def turn(copies: Copies, key: Array) -> tuple[Copies, Any]:
             obs, acting = self._look(copies), keys.child(key, 2 * count)
             memory, action, extras = decide(self.spec, policy, copies.memory, obs, acting)
             moved, step = self._move(copies, obs, action, keys.child(key, slots))
@@ -91,7 +91,7 @@ class CompiledCollector(eqx.Module):
         score = Score(total, (steps.terminated | steps.truncated).sum(), returns.sum())
         return copies, steps, score, Fault.first(_faults(steps).ravel(), jnp.arange(total) + 1)
 
-    def play(self, policy: Policy, starts: Array, key: Array) -> tuple[Episodes, Fault]:
+    def play(self, policy: Policy, starts: Any, key: Any) -> tuple[Episodes, Fault]:
         """One whole episode in each slot. Slots with one start share all the environment's luck."""
         phases = jnp.arange(len(starts)) * _GOLDEN
 

@@ -109,7 +109,7 @@ def is_finite(state: AgentState) -> Array:
     return jnp.isfinite(sum(0 * total for total in state.metrics.values()))
 
 
-def _first_state(flat: Flat[Agent], collector: Any, key: Array) -> RunState:
+def _first_state(flat: Flat[Agent], collector: Any, key: Any) -> RunState:
     agent, (key, world_key, agent_key) = flat.tree, round_keys(key)
     state = agent.init(agent_key)
     if collector is None:

@@ -68,7 +68,7 @@ class CMAES(Search):
 
     def ask(self, centre: Array, own: Record, key: Array) -> Any:
         if own.live is None:
-            return centre + self.noise * self.gaussians(key, self.population, centre)
+            return centre + self.first_noise(centre) * self.gaussians(key, self.population, centre)
         return np.array(own.live.members, np.float32)
 
     def tell(self, state: SearchState, fitness: Array, clock: Clock) -> tuple[Any, Record, Metrics]:
@@ -78,7 +78,9 @@ class CMAES(Search):
             full = (
                 self.covariance == "full" if self.covariance else len(record.start) <= MOST_FOR_FULL
             )
-            live = Live(record, float(self.noise), self.population, diagonal=not full)
+            live = Live(
+                record, float(self.first_noise(record.start)), self.population, diagonal=not full
+            )
         for told in scores[1 + live.strategy.countiter :]:
             live.tell(told)
         metrics = {"noise": jnp.float32(live.strategy.stds.mean())}

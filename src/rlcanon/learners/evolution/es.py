@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from rlcanon.core import keys
@@ -23,6 +24,7 @@ WIDEST = 100.0  # the most that ties may widen the noise
 
 
 class Noise(NamedTuple):
+    first: Array
     scheduled: Array
     widening: Array
     period_return: Array
@@ -52,7 +54,8 @@ class ES(Search):
     return_shift: float
 
     def begin(self, centre: Array, key: Array) -> ESState:
-        noise = Noise(*jnp.array([self.noise, 1, 0, jnp.finfo("f").min, 0], jnp.float32))
+        first = self.first_noise(centre)
+        noise = Noise(first, first, *np.array([1, 0, np.finfo("f").min, 0], np.float32))
         return ESState(noise, ADAM.init(centre))
 
     def ask(self, centre: Array, own: ESState, key: Array) -> Array:
@@ -89,11 +92,13 @@ class ES(Search):
         decayed = self.noise_decay * noise.scheduled
         scheduled = {
             "constant": noise.scheduled,
-            "linear": self.noise * jnp.maximum(100 - generations // PERIOD, 1) / 100,
+            "linear": noise.first * jnp.maximum(100 - generations // PERIOD, 1) / 100,
             "exponential": decayed,
             "plateau": jnp.where(stalls < PATIENCE, decayed, 2 * noise.scheduled),
         }[self.noise_schedule]
-        scheduled = jnp.minimum(jnp.maximum(scheduled, self.least_noise), self.noise)
+        scheduled = jnp.clip(scheduled, self.least_noise * noise.first, noise.first)
         best = jnp.maximum(total, noise.best_period_return)
-        changed = Noise(scheduled, noise.widening, jnp.float32(0), best, stalls % PATIENCE)
+        changed = Noise(
+            noise.first, scheduled, noise.widening, jnp.float32(0), best, stalls % PATIENCE
+        )
         return select(generations % PERIOD == 0, changed, noise._replace(period_return=total))

@@ -1,4 +1,4 @@
-"""What the searches share: a population of weights that is asked for, played, and told its scores."""
+"""What the searches share: a population of weights is asked for, played, and told its scores."""
 
 import abc
 from typing import Any, NamedTuple
@@ -55,7 +55,7 @@ class Search(Learner):
     population: int = eqx.field(static=True)
     episodes_per_member: int = eqx.field(static=True)
     sample_actions: bool = eqx.field(static=True)
-    noise: float
+    noise: float | None
 
     @abc.abstractmethod
     def begin(self, centre: Array, key: Array) -> Any:
@@ -87,6 +87,11 @@ class Search(Learner):
         fitness = jnp.asarray(batch.returns, jnp.float32).reshape(self.population, -1).mean(1)
         centre, own, metrics = self.tell(state, fitness, clock)
         return SearchState(state.centre.at(centre), self.ask(centre, own, key), own), metrics
+
+    def first_noise(self, centre: Array) -> Array:
+        """By default twice the size of the starting weights, which suits any width of network."""
+        size = jnp.sqrt(jnp.mean(centre**2))
+        return jnp.where(size > 0, 2 * size, 0.5) if self.noise is None else jnp.float32(self.noise)
 
     def gaussians(self, key: Array, count: int, centre: Array) -> Array:
         return jax.random.normal(keys.philox(key), (count, len(centre)), jnp.float32)

@@ -1,0 +1,128 @@
+"""The benchmarks: in each, a few contenders and the job that each one is given."""
+
+from dataclasses import dataclass, field
+
+# A contender's script, and the packages of its own environment if it needs one.
+CONTENDERS = {
+    "rlcanon": ("run_rlcanon.py", None),
+    "command": ("run_command.py", None),
+    "stable_baselines3": ("run_stable_baselines.py", "stable-baselines"),
+    "sbx": ("run_stable_baselines.py", "stable-baselines"),
+    "rejax": ("run_rejax.py", "rejax"),
+    "evosax": ("run_evosax.py", "evosax"),
+}
+PACKAGES = {
+    "stable-baselines": [
+        "torch==2.13.0",
+        "stable-baselines3==2.9.2",
+        "sbx-rl==0.28.0",
+        "gymnasium[mujoco]",
+    ],
+    "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "jax==0.10.2"],
+    "evosax": ["evosax==0.3.2", "gymnax==1.1.0", "jax==0.10.2"],
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    job: dict
+    rows: dict  # label: (contender, what differs in its job)
+    seeds: range = range(3)
+    one_core: bool = False  # runs one to a core, side by side
+    warm: set = field(default_factory=set)  # labels that keep their compilation cache
+
+
+SMALL = {
+    "agent": "td3",
+    "env": "Pendulum-v1",
+    "measure": "pace",
+    "hidden": [64, 64],
+    "batch_size": 64,
+    "learning_rate": 1e-3,
+    "discount": 0.98,
+    "tau": 0.005,
+    "warmup_steps": 1000,
+    "replay_size": 40_000,
+    "steps": 7000,
+    "burst": 1,
+    "threads": 1,
+    "compile_env": True,
+    "normalise": False,
+}
+LARGE = SMALL | {"hidden": [256, 256], "batch_size": 256, "threads": 2, "steps": 4000}
+# The fewest steps to a solved Pendulum in a grid of 16 settings, on seeds 100 to 106.
+QUICKEST = {"learning_rate": 2e-3, "tau": 0.06, "warmup_steps": 500, "replay_size": 10_000}
+GYMNASIUM, BURSTS = {"compile_env": False}, {"burst": 50}
+
+
+def _replay_of(size):
+    return "rlcanon", {"replay_size": size, "warmup_steps": size, "steps": size + 20_000}
+
+
+def _command(*words, episodes, **more):
+    return Case({"words": words, "episodes": episodes}, {"cold": ("command", {})}, **more)
+
+
+CASES = {
+    "td3-small": Case(
+        SMALL,
+        {
+            "rlcanon": ("rlcanon", {"steps": 30_000}),
+            "rejax": ("rejax", {}),
+            "rejax, replay of 10,000": ("rejax", {"replay_size": 10_000}),
+        },
+        seeds=range(5),
+    ),
+    "td3-gymnasium": Case(
+        SMALL | GYMNASIUM,
+        {
+            "rlcanon": ("rlcanon", {}),
+            "Stable-Baselines3": ("stable_baselines3", {"steps": 4000}),
+            "SBX": ("sbx", {}),
+            "rlcanon, bursts of 50": ("rlcanon", BURSTS),
+            "SBX, bursts of 50": ("sbx", BURSTS),
+        },
+    ),
+    "td3-large": Case(
+        LARGE,
+        {
+            "rlcanon": ("rlcanon", {}),
+            "Stable-Baselines3": ("stable_baselines3", {}),
+            "SBX": ("sbx", {}),
+            "SBX, bursts of 50": ("sbx", BURSTS),
+            "rejax, replay of 10,000": ("rejax", {"replay_size": 10_000}),
+        },
+    ),
+    "replay": Case(SMALL, {"10,000": _replay_of(10_000), "1,000,000": _replay_of(1_000_000)}),
+    "solve": Case(
+        SMALL | QUICKEST | {"measure": "solve", "steps": 10_000},
+        {
+            "rlcanon": ("rlcanon", {"normalise": True}),
+            "Stable-Baselines3": ("stable_baselines3", {}),
+            "SBX, bursts of 50": ("sbx", BURSTS),
+            "rejax": ("rejax", {}),
+            "rlcanon, warm cache": ("rlcanon", {"normalise": True}),
+        },
+        seeds=range(5),
+        warm={"rlcanon, warm cache"},
+    ),
+    "pendulum": _command(episodes=100, seeds=range(10)),
+    "pendulum-warm": Case({"words": [], "episodes": 100}, {"warm": ("command", {})}, warm={"warm"}),
+    "halfcheetah": Case(
+        LARGE
+        | {"env": "HalfCheetah-v5", "measure": "score", "discount": 0.99, "threads": 1}
+        | {"warmup_steps": 10_000, "replay_size": 100_000, "steps": 100_000},
+        {"rlcanon": ("rlcanon", {}), "SBX": ("sbx", {})},
+        seeds=range(5),
+        one_core=True,
+    ),
+    # The noise is too small for any member to reach the flag, so every episode lasts 200 steps.
+    "es-speed": Case(
+        {"agent": "es", "env": "MountainCar-v0", "measure": "pace", "hidden": [16]}
+        | {"population": 100, "episodes_per_member": 8, "generations": 100}
+        | {"noise": 1e-3, "learning_rate": 1e-6},
+        {"rlcanon": ("rlcanon", {}), "evosax": ("evosax", {})},
+    ),
+    "mountaincar": _command("es", "--env", "MountainCar-v0", episodes=1000, seeds=range(10)),
+    "swimmer": _command("es", "--env", "Swimmer-v5", episodes=10, seeds=range(5)),
+}

@@ -1,0 +1,26 @@
+"""`rlcanon reproduce`."""
+
+from typing import Any
+
+from rlcanon.cli.list import table
+from rlcanon.cli.parsing import Parser
+from rlcanon.studies import STUDIES
+
+
+def run(words: list[str]) -> dict[str, Any]:
+    parser = Parser("reproduce")
+    parser.add_argument("study", metavar="STUDY", help=f"{', '.join(STUDIES)}, or file.py:name")
+    parser.add_argument("--quick", action="store_true", help="A smoke test, with no verdict")
+    parser.add_argument("--full", action="store_true", help="The study at its largest")
+    parser.add_argument("--seeds", metavar="N", help="Seeds for each arm")
+    parser.add_argument("--workers", metavar="N", help="Runs at once (default: one to a core)")
+    parser.add_argument("--output", metavar="FOLDER", help="(default: studies/STUDY/SIZE)")
+    options = parser.parse(words)
+
+    from rlcanon.studies.harness import reproduce
+    from rlcanon.studies.tables import arm_rows, claim_rows
+
+    results = reproduce(**options)
+    tables = [table(rows) for rows in (arm_rows(results), claim_rows(results)) if rows]
+    print(*tables, f"Figure: {results['figure']}", sep="\n\n")
+    return results

@@ -1,0 +1,166 @@
+"""Runs any study: arms by seeds, in parallel, picking up wherever it was stopped."""
+
+import hashlib
+import json
+import queue
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from rlcanon.agents import config as configs
+from rlcanon.api.training import train
+from rlcanon.core import files, runs, usercode
+from rlcanon.core.errors import UsageError, unknown
+from rlcanon.core.settings import number
+from rlcanon.core.worker import Worker, cores
+from rlcanon.maths.statistics import mean_interval
+from rlcanon.studies import STUDIES
+from rlcanon.studies.study import Study
+
+_CURVE_POINTS = 200
+_QUICK_SEEDS = 2
+
+
+def reproduce(
+    study: str | Study,
+    *,
+    quick: bool = False,
+    full: bool = False,
+    seeds: int | None = None,
+    workers: int | None = None,
+    output: str | Path | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Runs a study, and returns what it saves as results.json: scores, verdicts and the figure."""
+    study = find(study)
+    if quick and full:
+        raise UsageError("Choose --quick or --full, not both.")
+    size = "quick" if quick else "full" if full else "standard"
+    usual = _QUICK_SEEDS if quick else study.seeds
+    seeds = number("seeds", int, usual if seeds is None else seeds, 1, 1000)
+    workers = number("workers", int, cores() if workers is None else workers, 1, 256)
+    folder = Path(output or Path("studies", runs.check_name(study.name), size)).absolute()
+
+    trials = {
+        (arm, seed): _Trial(study, arm, seed, size, folder)
+        for seed in range(seeds)
+        for arm in study.arms
+    }
+    _complete([trial for trial in trials.values() if not trial.done.exists()], workers, progress)
+
+    arms: dict[str, Any] = {}
+    for arm in study.arms:
+        each = [trials[arm, seed].result() for seed in range(seeds)]
+        measures = {name: [one["measures"][name] for one in each] for name in each[0]["measures"]}
+        arms[arm] = {
+            "scores": next(iter(measures.values())),
+            "measures": measures,
+            "intervals": {n: list(mean_interval(v)) for n, v in measures.items() if seeds > 1},
+        }
+    scores = {arm: found["measures"] for arm, found in arms.items()}
+    claims = [claim.judge(scores, conclusive=not quick) for claim in study.claims]
+
+    from rlcanon.studies import figure
+
+    curves = {arm: [trials[arm, seed].result()["curve"] for seed in range(seeds)] for arm in arms}
+    picture = figure.draw(study, scores, curves, folder / "figure.png")
+    results = {"study": study.name, "size": size, "seeds": seeds, "arms": arms, "claims": claims}
+    files.write_atomically(folder / "results.json", json.dumps(results, indent=1).encode())
+    return results | {"figure": str(picture)}
+
+
+def find(study: str | Study) -> Study:
+    if isinstance(study, str):
+        if study not in STUDIES and not usercode.is_reference(study):
+            raise unknown("study", study, STUDIES)
+        listed = f"rlcanon.studies.{study.replace('-', '_')}:STUDY"
+        study = usercode.load(listed if study in STUDIES else study)
+    if not isinstance(study, Study):
+        raise UsageError(f"A study must be a name or an rlcanon.Study, not {study!r}.")
+    for claim in study.claims:
+        for arm in {claim.greater, claim.lesser} - study.arms.keys():
+            raise unknown(f"arm of {study.name}", arm, study.arms)
+    return study
+
+
+class _Trial:
+    """One arm with one seed. Its run is named by its settings, so a changed arm starts afresh."""
+
+    def __init__(self, study: Study, arm: str, seed: int, size: str, folder: Path) -> None:
+        given: dict[str, Any] = {"seed": seed}
+        for layer in (study.shared, study.arms[arm], getattr(study, size, {})):
+            given = configs.overlay(given, layer)
+        settings = json.dumps(configs.resolve(given, {}).to_dict(), sort_keys=True)
+        fingerprint = hashlib.sha1(settings.encode()).hexdigest()[:8]
+        self.study, self.given, self.label = study, given, f"{arm}, seed {seed}"
+        self.name = f"{runs.default_name(arm[:40], 'seed')}-{seed}-{fingerprint}"
+        self.root = folder / "runs"
+        self.done = self.root / self.name / "trial.json"
+
+    def run(self) -> None:
+        from rlcanon.training.logbook import METRICS, read_table
+
+        begun = self.name in runs.models(runs.CONFIG, self.root)
+        run = train(
+            **self.given, model_name=self.name, runs_dir=self.root, resume=begun, progress=False
+        )
+        measures = {name: float(value) for name, value in self.study.measure(run).items()}
+        table = read_table(run.path / METRICS)
+        along = table["steps"]
+        if self.study.by_generation:
+            along = table["episodes"] / run.agent.cadence.episodes
+        known = np.isfinite(table["return"])
+        points = np.column_stack([along, table["return"]])[known]
+        bins = np.array_split(points, min(len(points), _CURVE_POINTS)) if len(points) else []
+        curve = [part.mean(0).tolist() for part in bins]
+        files.write_atomically(
+            self.done, json.dumps({"measures": measures, "curve": curve}).encode()
+        )
+
+    def result(self) -> dict[str, Any]:
+        return json.loads(self.done.read_text())
+
+
+class _Bench:
+    """What a worker process serves."""
+
+    def run(self, pickled: bytes) -> None:
+        cloudpickle.loads(pickled).run()
+
+
+def _complete(trials: list[_Trial], workers: int, progress: bool) -> None:
+    # With a process to each core, more threads in each would only compete.
+    variables = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS"), str(max(1, cores() // workers)))
+    started = [Worker(_Bench, variables) for _ in range(min(workers, len(trials)))]
+    free: queue.Queue[Worker] = queue.Queue()
+
+    def complete(trial: _Trial) -> _Trial:
+        worker = free.get()
+        try:
+            worker.send("run", cloudpickle.dumps(trial))
+            worker.receive()
+        finally:
+            free.put(worker)
+        return trial
+
+    threads = ThreadPoolExecutor(workers)
+    try:
+        for worker in started:
+            worker.receive()
+            free.put(worker)
+        pending = [threads.submit(complete, trial) for trial in trials]
+        for count, finished in enumerate(as_completed(pending), 1):
+            label = finished.result().label
+            if progress:
+                print(f"[{count}/{len(trials)}] {label}", file=sys.stderr)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in started:
+            worker.terminate()  # a run saves itself on SIGTERM
+        threads.shutdown()
+        for worker in started:
+            worker.close()

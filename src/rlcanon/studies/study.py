@@ -1,0 +1,56 @@
+"""What a study declares, and how its claims are judged."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from rlcanon.maths.statistics import welch_interval
+
+if TYPE_CHECKING:
+    from rlcanon.training.launch import Run
+
+Scores = Mapping[str, Mapping[str, Sequence[float]]]  # by arm, then measure, then seed
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`measure` is greater in the arm `greater` than in the arm `lesser`, by more than `margin`."""
+
+    words: str
+    measure: str
+    greater: str
+    lesser: str
+    margin: float = 0.0
+
+    def judge(self, scores: Scores, conclusive: bool) -> dict[str, Any]:
+        gap = welch_interval(scores[self.greater][self.measure], scores[self.lesser][self.measure])
+        verdict = "inconclusive"
+        if conclusive and gap.low > self.margin:
+            verdict = "holds"
+        elif conclusive and gap.high <= self.margin:
+            verdict = "fails"
+        return {
+            "claim": self.words,
+            "verdict": verdict,
+            "measure": self.measure,
+            "margin": self.margin,
+            "difference": gap.mean,
+            "interval": [gap.low, gap.high] if math.isfinite(gap.low) else None,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """Arms are arguments of `rlcanon.train`, laid over `shared`; `quick` or `full` goes on top."""
+
+    name: str
+    title: str
+    shared: Mapping[str, Any]
+    arms: Mapping[str, Mapping[str, Any]]
+    measure: Callable[["Run"], Mapping[str, float]]  # the first is the arm's score
+    claims: Sequence[Claim]
+    quick: Mapping[str, Any] = field(default_factory=dict)
+    full: Mapping[str, Any] = field(default_factory=dict)
+    seeds: int = 5
+    by_generation: bool = False  # the curves' horizontal axis, in place of steps

@@ -1,0 +1,29 @@
+"""A study's results as rows of text, for the command and for the manual."""
+
+from typing import Any
+
+
+def arm_rows(results: dict[str, Any]) -> list[dict[str, str]]:
+    def cell(arm: dict[str, Any], measure: str) -> str:
+        mean, *interval = arm["intervals"].get(measure) or arm["measures"][measure]
+        return _estimate(mean, interval)
+
+    return [
+        {"arm": name} | {measure: cell(arm, measure) for measure in arm["measures"]}
+        for name, arm in results["arms"].items()
+    ]
+
+
+def claim_rows(results: dict[str, Any]) -> list[dict[str, str]]:
+    return [
+        {
+            "claim": claim["claim"],
+            "difference": _estimate(claim["difference"], claim["interval"]),
+            "verdict": claim["verdict"],
+        }
+        for claim in results["claims"]
+    ]
+
+
+def _estimate(mean: float, interval: list[float] | None) -> str:
+    return f"{mean:.4g}" + (" ({:.4g} to {:.4g})".format(*interval) if interval else "")
