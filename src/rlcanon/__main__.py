@@ -1,3 +1,3 @@
-from rlcanon.cli import program
+from rlcanon.cli.main import program
 
 raise SystemExit(program())

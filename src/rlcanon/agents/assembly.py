@@ -34,7 +34,10 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
             f"{_those(lambda other: other.recurrent)}."
         )
     for option in {"hidden", "activation"} & set(insisted) - dict(network.options).keys():
-        raise UsageError(f"The network {network.name} fixes its own layers. Leave out --{option}.")
+        raise UsageError(
+            f"The network {network.name} fixes its own layers. Leave out --{option}, "
+            "or choose --network mlp."
+        )
     if config.network:
         network.check(inputs, actions.outputs)
     learner = usercode.load(recipe.learner) if isinstance(recipe.learner, str) else recipe.learner

@@ -18,7 +18,7 @@ class SearchSettings(Settings):
     common_starts: bool = setting(True, "Give every member the same starts and the same luck")
     sample_actions: bool = setting(False, "In training, draw discrete actions from the softmax")
     noise: float | None = setting(
-        None, "The noise on each weight at first; by default twice their starting size", above=0
+        None, "The first noise on each weight; by default twice their size, up to 0.3", above=0
     )
 
 
@@ -113,7 +113,15 @@ ES = Recipe(
             "noise": 1.0,
         },
         ("default", "Pendulum-v1"): {"generations": 300, "episodes_per_member": 8},
-        ("default", "Swimmer-v5"): {"generations": 40, "population": 32, "episodes_per_member": 1},
+        # With a hidden layer it settles for a wriggle worth 40, where a stroke is worth 350.
+        ("default", "Swimmer-v5"): {
+            "generations": 30,
+            "population": 16,
+            "episodes_per_member": 1,
+            "network": "linear",
+            "noise": 0.5,
+            "normalise_observations": False,
+        },
     },
     **_SEARCH,
 )

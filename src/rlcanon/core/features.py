@@ -72,5 +72,5 @@ def measured(observations: Observations) -> np.ndarray:
 
 
 def _image(part: Part, array: Any, batch: Shape) -> Array:
-    array = jnp.moveaxis(array, -3, -1) if part.channels_first else array
-    return array.reshape(*batch, *part.image_shape).astype(jnp.float32) / part.white
+    array = jnp.moveaxis(array, -3, -1) if part.channels_first else jnp.asarray(array)
+    return jnp.reshape(array, (*batch, *part.image_shape)).astype(jnp.float32) / part.white

@@ -35,5 +35,5 @@ def philox(key: Any) -> Array:
 
 def following(key: Any) -> Array:
     """The next in a sequence of keys that repeats only after 2**64."""
-    low = key[1] + np.uint32(1)
+    low = jnp.add(key[1], np.uint32(1))
     return jnp.stack([key[0] + (low == 0), low])

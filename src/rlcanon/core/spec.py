@@ -52,7 +52,7 @@ def _json(space: spaces.Space) -> dict[str, Any]:
         case spaces.Tuple():
             return {"kind": "Tuple", "spaces": [_json(inner) for inner in space.spaces]}
         case spaces.MultiBinary():
-            return {"kind": "MultiBinary", "shape": list(space.shape)}
+            return {"kind": "MultiBinary", "n": np.array(space.n).tolist()}
         case spaces.Discrete():
             return {"kind": "Discrete", "n": int(space.n), "start": int(space.start)}
         case spaces.MultiDiscrete():
@@ -74,7 +74,7 @@ def _space(saved: dict[str, Any]) -> spaces.Space:
         case "Tuple":
             return spaces.Tuple([_space(inner) for inner in saved["spaces"]])
         case "MultiBinary":
-            return spaces.MultiBinary(saved["shape"])
+            return spaces.MultiBinary(saved["n"])
         case "Discrete":
             return spaces.Discrete(saved["n"], start=saved["start"])
         case "MultiDiscrete":

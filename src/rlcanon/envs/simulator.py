@@ -39,7 +39,8 @@ class Simulator:
         self.env, self.owned = env, owned
         self.spec = Spec.of(env.observation_space, env.action_space, image_layout=image_layout)
         self._limits = {limit: limit._max_episode_steps for limit in _time_limits(env)}
-        self.horizon: int | None = max_steps or min(self._limits.values(), default=None)
+        declared = min(self._limits.values(), default=None)
+        self.horizon = max_steps or declared
         for limit in self._limits if max_steps else ():
             limit._max_episode_steps = max_steps
         self._time = 0

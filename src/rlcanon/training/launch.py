@@ -138,6 +138,8 @@ def _statement(task: Task, plan: Plan) -> str:
     training = f"{amount:,.12g} {unit.removeprefix('max_')}"
     if unit != "steps":
         training += f" (about {plan.steps:,} steps)"
+    elif plan.steps != amount:
+        training += f" (about {plan.steps:,}, since a round is never cut short)"
     lines = [
         f"Budget: {training} of training, and up to {plan.evaluations * plan.eval_steps:,} steps "
         f"in {plan.evaluations:,} evaluations."

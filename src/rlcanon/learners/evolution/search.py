@@ -18,6 +18,8 @@ from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
 from rlcanon.policies.kinds import Greedy, best
 
+USUAL_NOISE = 0.3  # more drives a small network's actions to their bounds
+
 
 class Population(Policy):
     """Each slot plays one member, which it keeps in its memory."""
@@ -89,9 +91,11 @@ class Search(Learner):
         return SearchState(state.centre.at(centre), self.ask(centre, own, key), own), metrics
 
     def first_noise(self, centre: Array) -> Array:
-        """By default twice the size of the starting weights, which suits any width of network."""
-        size = jnp.sqrt(jnp.mean(centre**2))
-        return jnp.where(size > 0, 2 * size, 0.5) if self.noise is None else jnp.float32(self.noise)
+        """By default twice the size of the starting weights, which follows a network's width."""
+        if self.noise is not None:
+            return jnp.float32(self.noise)
+        size = 2 * jnp.sqrt(jnp.mean(centre**2))
+        return jnp.where((size > 0) & (size < USUAL_NOISE), size, USUAL_NOISE)
 
     def gaussians(self, key: Array, count: int, centre: Array) -> Array:
         return jax.random.normal(keys.philox(key), (count, len(centre)), jnp.float32)

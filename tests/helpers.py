@@ -1,0 +1,77 @@
+"""Short runs of any agent, and what tests read back from them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import rlcanon
+from rlcanon import agents
+
+ROOT = Path(__file__).parents[1]
+TOYS = ROOT / "tests" / "toys.py"
+every_agent = pytest.mark.parametrize("agent", agents.AGENTS)
+
+_TINY = {
+    "batch_size": 8,
+    "warmup_steps": 10,
+    "replay_size": 100,
+    "population": 4,
+    "episodes_per_member": 1,
+}
+
+
+def tiny(agent):
+    known = agents.find(agent).settings.__dataclass_fields__
+    return {name: value for name, value in _TINY.items() if name in known} | {"hidden": (8,)}
+
+
+def tiny_flags(agent):
+    settings = tiny(agent) | {"hidden": 8}
+    return [str(w) for name, value in settings.items() for w in (flag(name), value)]
+
+
+def flag(name):
+    return "--" + name.replace("_", "-")
+
+
+def train(agent, env, **given):
+    budget = {} if given.keys() & {"generations", "max_episodes", "minutes"} else {"steps": 120}
+    usual = tiny(agent) | budget | {"eval_episodes": 2, "progress": False}
+    return rlcanon.train(agent, env, **usual | given)
+
+
+def serving(kind):
+    return [name for name in agents.AGENTS if kind in agents.find(name).actions]
+
+
+def same(first, second):
+    pairs = zip(jax.tree.leaves(first), jax.tree.leaves(second), strict=True)
+    return all(np.array_equal(a, b) for a, b in pairs)
+
+
+def weights(folder, name="last"):
+    return load_file(Path(folder) / f"{name}.safetensors")
+
+
+def replay(run):
+    ring = run.state.source
+    filled = ring.capacity if ring.laps else int(ring.cursor)
+    return jax.tree.map(lambda rows: np.asarray(rows)[:filled], ring.rows)
+
+
+def process(*words, **options):
+    command = [sys.executable, "-m", "rlcanon", *map(str, words)]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def in_new_process(*words, **options):
+    child = process(*words, **options)
+    out, err = child.communicate(timeout=300)
+    return child.returncode, out, err

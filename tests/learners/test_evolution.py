@@ -1,0 +1,143 @@
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import toys
+from helpers import same, train
+
+import rlcanon
+from rlcanon.agents import config
+from rlcanon.agents.assembly import assemble
+from rlcanon.core import keys
+from rlcanon.core.features import Features
+from rlcanon.core.records import Clock, Episodes, Obs
+from rlcanon.envs.task import open_task
+
+KEY = keys.from_seed(0)
+
+
+def learner_of(agent, **given):
+    resolved = config.resolve({"agent": agent, "env": "MountainCar-v0", **given}, {})
+    return assemble(resolved, open_task(resolved.env, resolved.settings)).learner
+
+
+def told(learner, state, returns, generation=0):
+    batch = Episodes(jnp.asarray(returns, float), None, None)
+    clock = Clock(jnp.int32(generation), False)
+    return learner.update(state, batch, clock, keys.child(KEY, generation))[0]
+
+
+def noise_by_generation(learner, returns):
+    def generation(state, index):
+        after = told(learner, state, returns(index) + jnp.arange(learner.population), index)
+        return after, state.own.noise.scale
+
+    return np.array(jax.lax.scan(generation, learner.init(KEY), jnp.arange(1200))[1])
+
+
+def test_the_paper_preset_starts_at_zero_with_uniform_noise_of_100():
+    state = learner_of("es", preset="paper").init(KEY)
+    assert state.members.shape == (100, 6)
+    assert not state.centre.vector.any()
+    assert 98 < np.abs(state.members).max() <= 100
+    assert np.std(state.members) == pytest.approx(100 / 3**0.5, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    ("returns", "shares"),
+    [
+        ([-200, -190, -170], [0, 0.25, 0.75]),
+        ([-100, -100, -150], [0.4, 0.4, 0.2]),
+        ([-1000, -900, -700], [0, 0.25, 0.75]),  # below the shift
+        ([-200, -200, -200], [0, 0, 0]),  # nobody scores, and the weights stay at zero
+    ],
+)
+def test_the_paper_preset_averages_members_by_shifted_return(returns, shares):
+    learner = learner_of("es", preset="paper", population=3)
+    state = learner.init(KEY)
+    expected = np.array(shares) @ state.members
+    np.testing.assert_allclose(told(learner, state, returns).centre.vector, expected, atol=1e-4)
+
+
+def test_the_paper_preset_draws_actions_from_the_softmax():
+    learner = learner_of("es", preset="paper", population=2)
+    state = learner.init(KEY)._replace(members=jnp.log(jnp.array([[1.0, 2, 5, 1, 1, 1]] * 2)))
+    policy, slots = learner.explorer(state, None), jnp.zeros(8000, int)
+    obs = Obs(Features((), jnp.array([[1.0, 0]] * 8000)), None, slots)
+    counts = np.bincount(policy(policy.start(slots), obs, KEY)[1][:, 0])
+    np.testing.assert_allclose(counts, [1000, 2000, 5000], rtol=0.08)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        ("constant", [100, 100, 100, 100, 100]),
+        ("linear", [100, 99, 98, 1, 1]),
+        ("exponential", [100, 90, 81, 100 * 0.9**99, 100 * 0.9**119]),
+        ("plateau", [100, 90, 81, 100 * 0.9**99, 100 * 0.9**119]),
+    ],
+)
+def test_schedules_while_returns_improve(schedule, expected):
+    learner = learner_of("es", preset="paper", noise_schedule=schedule)
+    noise = noise_by_generation(learner, lambda generation: generation)
+    np.testing.assert_allclose(noise[[9, 10, 20, 990, 1199]], expected, rtol=1e-4)
+
+
+def test_the_noise_rises_when_progress_stalls():
+    learner = learner_of("es", preset="paper", noise_schedule="plateau")
+    noise = noise_by_generation(learner, lambda generation: jnp.minimum(generation, 290))
+    assert noise[349] == pytest.approx(100 * 0.9**34, rel=1e-4)
+    assert noise[350] == pytest.approx(2 * noise[349])
+    assert noise.max() == 100
+
+
+def test_default_noise_is_mirrored_and_ties_widen_it_without_moving_the_centre():
+    learner = learner_of("es", population=6, episodes_per_member=1)
+    state = learner.init(KEY)
+    steps = state.members - state.centre.vector
+    np.testing.assert_allclose(steps[:3], -steps[3:], atol=1e-6)
+    after = told(learner, state, np.full(6, -200))
+    assert same(after.centre, state.centre)
+    assert after.own.noise.scale == 1.5 * state.own.noise.scale
+
+
+def test_ranks_ignore_the_size_of_returns():
+    learner = learner_of("es", population=4, episodes_per_member=1)
+    state = learner.init(KEY)
+    centres = [
+        told(learner, state, r).centre for r in ([1, 2, 3, 4], [-5, 0, 1, 1e6], [4, 3, 2, 1])
+    ]
+    assert same(centres[0], centres[1])
+    assert not same(centres[0], centres[2])
+
+
+def test_cem_refits_to_the_elite_with_fading_extra_noise():
+    given = {"population": 10, "episodes_per_member": 1, "elite_share": 0.3, "noise": 2.0}
+    learner = learner_of("cem", **given)
+    state = learner.init(KEY)
+    elite = np.array(state.members[7:])
+    for generation, extra in ((49, 0.5), (200, 0)):
+        after = told(learner, state, np.arange(10), generation)
+        np.testing.assert_allclose(after.centre.vector, elite.mean(0), atol=1e-5)
+        np.testing.assert_allclose(after.own.variance, elite.var(0) + extra, atol=1e-4)
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_cma_es_finds_a_peak_and_is_rebuilt_from_its_scores(covariance):
+    given = {"network": "linear", "episodes_per_member": 1, "population": 12}
+    learner = learner_of("cma-es", covariance=covariance, **given)
+    state = learner.init(KEY)
+    for _ in range(120):
+        state = told(learner, state, -((state.members - 3) ** 2 * np.logspace(0, 3, 6)).sum(1))
+    np.testing.assert_allclose(state.centre.vector, 3, atol=0.01)
+    restored = state._replace(own=dataclasses.replace(state.own, live=None))
+    returns = np.arange(12)
+    assert same(told(learner, restored, returns).members, told(learner, state, returns).members)
+
+
+def test_a_large_policy_gets_a_diagonal_covariance_or_a_refusal():
+    assert train("cma-es", toys.Aim, hidden=(400, 250)).policy.parameter_count > 100_000
+    with pytest.raises(rlcanon.UsageError, match=r"needs 328\.\d GB.*--covariance diagonal"):
+        train("cma-es", toys.Aim, hidden=(400, 250), covariance="full")
