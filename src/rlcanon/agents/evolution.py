@@ -86,7 +86,7 @@ ES = Recipe(
     settings=ESSettings,
     learner="rlcanon.learners.evolution.es:ES",
     presets={
-        "default": _SMALL,
+        "default": _SMALL | {"noise_decay": 0.8},
         "paper": {
             "generations": 5000,
             "network": "linear",
@@ -107,12 +107,17 @@ ES = Recipe(
         ("default", "MountainCar-v0"): {
             "generations": 200,
             "learning_rate": 1.0,
+            "noise_decay": 0.9,
             "eval_episodes": 500,
             "population": 100,
             "episodes_per_member": 8,
             "noise": 1.0,
         },
-        ("default", "Pendulum-v1"): {"generations": 300, "episodes_per_member": 8},
+        ("default", "Pendulum-v1"): {
+            "generations": 300,
+            "episodes_per_member": 8,
+            "noise_decay": 0.9,
+        },
         # With a hidden layer it settles for a wriggle worth 40, where a stroke is worth 350.
         ("default", "Swimmer-v5"): {
             "generations": 30,
@@ -120,6 +125,7 @@ ES = Recipe(
             "episodes_per_member": 1,
             "network": "linear",
             "noise": 0.5,
+            "noise_decay": 0.9,
             "normalise_observations": False,
         },
     },
