@@ -1,9 +1,9 @@
 """`rlcanon.gif`."""
 
 import contextlib
+import ctypes.util
 import io
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from rlcanon.api.playing import load, perform, stage
+from rlcanon.api.playing import is_headless, load, perform, stage
 from rlcanon.core import files, runs
 from rlcanon.core.errors import UsageError
 from rlcanon.core.settings import number
@@ -79,7 +79,7 @@ def _frame(env: Any) -> Image.Image:
             raise
         raise UsageError(
             f"MuJoCo found no OpenGL backend to draw with ({error}). Install OSMesa (libosmesa6) "
-            "or EGL (libegl1), and set MUJOCO_GL to osmesa or egl."
+            "or EGL (libegl1). From Python, set MUJOCO_GL to osmesa or egl before MuJoCo is imported."
         ) from None
     if picture is None or np.ndim(picture) not in (2, 3):
         raise UsageError(
@@ -92,10 +92,14 @@ def _frame(env: Any) -> Image.Image:
 
 @contextlib.contextmanager
 def _offscreen() -> Iterator[None]:
-    """Keeps pygame from looking for a screen and a sound card that are not there."""
-    headless = sys.platform == "linux" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
-    added = {"SDL_VIDEODRIVER", "SDL_AUDIODRIVER"} - os.environ.keys() if headless else set()
-    os.environ.update(dict.fromkeys(added, "dummy"))
+    """Keeps pygame and MuJoCo from looking for a screen and a sound card that are not there."""
+    wanted = {}
+    if is_headless():
+        wanted = dict.fromkeys(("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"), "dummy")
+        for library in filter(ctypes.util.find_library, ("EGL", "OSMesa")):
+            wanted["MUJOCO_GL"] = library.lower()
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
     try:
         yield
     finally:

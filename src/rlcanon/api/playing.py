@@ -140,8 +140,12 @@ def perform(policy: TrainedPolicy, simulator: Simulator, seed: int) -> Iterator[
             raise error.at(f"at step {step:,} of episode {episode + 1:,}") from None
 
 
+def is_headless() -> bool:
+    return sys.platform == "linux" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+
+
 def _has_display() -> bool:
-    if sys.platform == "linux" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
+    if is_headless():
         return False
     import pygame
 

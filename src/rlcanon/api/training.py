@@ -13,6 +13,7 @@ from rlcanon.agents import config as configs
 from rlcanon.agents.recipe import Recipe
 from rlcanon.core import runs
 from rlcanon.core.settings import Settings
+from rlcanon.core.startup import loading
 from rlcanon.envs.choice import EnvChoice
 from rlcanon.envs.wrappers import Wrapper
 
@@ -98,12 +99,13 @@ def _train(
     progress: bool,
 ) -> Run:
     # Imported late, so that a mistake in the settings is reported without waiting for JAX.
-    from rlcanon.agents.assembly import assemble
-    from rlcanon.core.compiling import prepare_jax
-    from rlcanon.envs.task import open_task
-    from rlcanon.policies.trained import Origin
-    from rlcanon.training.display import Display
-    from rlcanon.training.launch import launch
+    with loading():
+        from rlcanon.agents.assembly import assemble
+        from rlcanon.core.compiling import prepare_jax
+        from rlcanon.envs.task import open_task
+        from rlcanon.policies.trained import Origin
+        from rlcanon.training.display import Display
+        from rlcanon.training.launch import launch
 
     prepare_jax()
     settings = config.settings

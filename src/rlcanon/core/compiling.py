@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Generic, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 
 import jax
 import numpy as np
@@ -14,6 +14,7 @@ from jax.experimental.compilation_cache import compilation_cache
 
 P = ParamSpec("P")
 T = TypeVar("T")
+R = TypeVar("R", covariant=True)
 
 # XLA leaves half of a 512-bit vector unit idle unless it is asked.
 HOT = {"xla_cpu_prefer_vector_width": 512}
@@ -21,9 +22,16 @@ HOT = {"xla_cpu_prefer_vector_width": 512}
 RUN_ONCE = {"xla_backend_optimization_level": 0}
 
 
-def compiled(function: Callable[P, T], **options: Any) -> Callable[P, T]:
+class Program(Protocol[P, R]):
+    __wrapped__: Any
+    lower: Any
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def compiled(function: Callable[P, T], **options: Any) -> Program[P, T]:
     """`jax.jit`, with the function's own signature."""
-    return jax.jit(function, **options)
+    return cast(Program[P, T], jax.jit(function, **options))
 
 
 @jax.tree_util.register_static

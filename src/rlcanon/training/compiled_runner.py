@@ -14,7 +14,15 @@ from rlcanon.training.agent import Agent
 from rlcanon.training.collecting import Score
 from rlcanon.training.compiled_collector import CompiledCollector, Fault
 from rlcanon.training.interrupts import Interrupts
-from rlcanon.training.runner import Limits, Runner, RunState, first_state, is_finite, round_keys
+from rlcanon.training.runner import (
+    Limits,
+    Runner,
+    RunState,
+    current_policy,
+    first_state,
+    is_finite,
+    round_keys,
+)
 
 
 class _Chunk(NamedTuple):
@@ -33,15 +41,18 @@ class CompiledRunner(Runner):
         return jax.eval_shape(first_state, self._agent, self._collector, np.zeros(2, np.uint32))
 
     def start(self, key: np.ndarray) -> None:
-        # XLA compiles the first program while Python traces the second.
-        arguments = (self._agent, self._collector)
-        with ThreadPoolExecutor(1) as background:
-            lowered = first_state.lower(*arguments, key)  # type: ignore[attr-defined]
-            starting = background.submit(lowered.compile)
+        # Compiling is most of a short run, so XLA starts on each program while Python traces the next.
+        given = (self._agent, self._collector)
+        with ThreadPoolExecutor(3) as compilers:
+            first = first_state.lower(*given, key)
+            compilers.submit(first.compile)
             if not self.agent.learner.on_host:
-                chunk = self._chunk(lowered.out_info)
-                _rounds.lower(*arguments, chunk, Limits(0, 0, 0)).compile()  # type: ignore[attr-defined]
-            self.state = starting.result()(*arguments, key)
+                blank = first.out_info
+                compilers.submit(_rounds.lower(*given, self._chunk(blank), Limits(0, 0, 0)).compile)
+                compilers.submit(
+                    current_policy.lower(self._agent, blank.agent._replace(source=())).compile
+                )
+        self.state = first_state(*given, key)
 
     def advance(self, limits: Limits, before: int) -> None:
         self.sound = False

@@ -14,6 +14,7 @@ from rlcanon.core.actions import OPEN_REACH, Continuous
 from rlcanon.core.compiling import size_in_bytes
 from rlcanon.core.errors import UsageError, require_memory
 from rlcanon.core.files import read_arrays
+from rlcanon.core.startup import loading
 from rlcanon.envs.simulator import Simulator
 from rlcanon.envs.task import Task
 from rlcanon.policies import file as policy_file
@@ -75,7 +76,8 @@ def launch(
         training = Training(runner, task.settings, plan, origin, folder, display, callback)
         display.say(f"Training {origin.agent} on {origin.env} ({where}), in {folder}")
         display.say(_statement(task, plan))
-        training.open()
+        with loading():
+            training.open()
         write_config(folder)
         if training.steps:
             display.say(f"Resuming from step {training.steps:,}.")

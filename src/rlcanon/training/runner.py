@@ -3,7 +3,7 @@
 import abc
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,15 +11,13 @@ import numpy as np
 from jax import Array
 
 from rlcanon.core import keys
-from rlcanon.core.compiling import RUN_ONCE, Flat, compiled
+from rlcanon.core.compiling import RUN_ONCE, Flat, P, Program, T, compiled
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue
 from rlcanon.core.records import Episodes
 from rlcanon.training.agent import Agent, AgentState
 from rlcanon.training.collecting import Score
 from rlcanon.training.interrupts import Interrupts
-
-Program = TypeVar("Program", bound=Callable[..., Any])
 
 
 class RunState(NamedTuple):
@@ -76,7 +74,7 @@ class Runner(abc.ABC):
         errand()
 
     def policy(self) -> Policy:
-        return self._runnable(_policy)(self._agent, self.state.agent._replace(source=()))
+        return self._runnable(current_policy)(self._agent, self.state.agent._replace(source=()))
 
     def take_metrics(self) -> dict[str, float]:
         """Their means since the last call."""
@@ -87,9 +85,9 @@ class Runner(abc.ABC):
         self.state = self.state._replace(agent=agent._replace(metrics=zeros, updates=np.int32(0)))
         return means
 
-    def _runnable(self, program: Program) -> Program:
+    def _runnable(self, program: Program[P, T]) -> Callable[P, T]:
         """A learner on the host has a state that compiled code cannot take."""
-        return program.__wrapped__ if self.agent.learner.on_host else program  # type: ignore[attr-defined]
+        return program.__wrapped__ if self.agent.learner.on_host else program
 
     def _check_metrics(self, before: int) -> None:
         for name, total in self.state.agent.metrics.items():
@@ -122,4 +120,4 @@ def _current_policy(agent: Flat[Agent], state: AgentState) -> Policy:
 
 
 first_state = compiled(_first_state, compiler_options=RUN_ONCE)
-_policy = compiled(_current_policy)
+current_policy = compiled(_current_policy)
