@@ -1,9 +1,11 @@
 """The ways to name an environment, and the habits of real ones."""
 
 import functools
+import os
 import warnings
 
 import gymnasium
+import probes
 import pytest
 import toys
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
@@ -82,8 +84,6 @@ def test_an_instance_from_gymnasium_is_remembered_with_its_arguments():
     [("raise", ZeroDivisionError, "in step"), ("exit", rlcanon.RunFailed, "exit status 9")],
 )
 def test_a_workers_failure_reaches_the_parent(fault, error, words):
-    import os
-
     parent = os.getpid()
 
     def make():
@@ -122,9 +122,45 @@ def test_training_never_renders(monkeypatch):
         ({"env_args": ["g"]}, "KEY=VALUE"),
         ({"wrappers": ["frame-stak:4"]}, "Did you mean 'frame-stack'"),
         ({"wrappers": ["frame-stack:many"]}, "cannot be applied"),
+        ({"wrappers": ["time-limit:500"]}, "Use --max-steps"),
+        ({"wrappers": ["gymnasium.wrappers:TimeLimit"]}, "missing a required argument"),
+        ({"env": lambda size: None}, "missing a required argument: 'size'"),
         ({"env": toys.Counter(), "num_envs": 2}, "Pass an id"),
     ],
 )
 def test_a_mistake_gets_its_cause(given, cause):
     with pytest.raises(rlcanon.UsageError, match=cause):
         train("td3", **{"env": "Pendulum-v1"} | given)
+
+
+def test_an_id_that_a_script_registered_reaches_workers_and_needs_no_render_mode(monkeypatch):
+    gymnasium.register("Scripted-v0", lambda: toys.Counter())
+    run = train("td3", "Scripted-v0", num_envs=2, workers=1)
+    monkeypatch.setattr("rlcanon.api.playing._has_display", lambda: True)
+    assert rlcanon.evaluate(run.policy, render=True).mean == 5
+
+
+def test_one_instance_cannot_be_several_copies():
+    shared = toys.Counter()
+    with pytest.raises(rlcanon.UsageError, match="one was reused"):
+        train("td3", lambda: shared, num_envs=2, workers=0)
+
+
+def test_a_type_error_in_the_users_constructor_is_theirs():
+    with pytest.raises(TypeError, match="missing 1 required"):
+        train("td3", lambda: toys.Counter.pay(None))
+
+
+@pytest.mark.parametrize("env", [toys.Counter(3), functools.partial(toys.Counter, 3)])
+def test_what_was_built_in_python_is_not_mistaken_for_its_class(env, rlcanon_command):
+    assert train("td3", env).model == "td3-counter"
+    assert rlcanon_command("test")[2].endswith("rlcanon test --env FILE.py:NAME\n")
+
+
+def test_a_compiled_mask_that_allows_nothing_stops_the_run():
+    class Stuck(probes.Forbidden):
+        def legal(self, state):
+            return super().legal(state) & False
+
+    with pytest.raises(rlcanon.RunFailed, match="allows no action"):
+        train("es", Stuck())

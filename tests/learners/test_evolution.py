@@ -40,6 +40,7 @@ def noise_by_generation(learner, returns):
 def test_the_paper_preset_starts_at_zero_with_uniform_noise_of_100():
     state = learner_of("es", preset="paper").init(KEY)
     assert state.members.shape == (100, 6)
+    assert rlcanon.train("es", preset="paper", generations=2, progress=False).episodes == 200
     assert not state.centre.vector.any()
     assert 98 < np.abs(state.members).max() <= 100
     assert np.std(state.members) == pytest.approx(100 / 3**0.5, rel=0.06)
@@ -90,7 +91,7 @@ def test_the_noise_rises_when_progress_stalls():
     noise = noise_by_generation(learner, lambda generation: jnp.minimum(generation, 290))
     assert noise[349] == pytest.approx(100 * 0.9**34, rel=1e-4)
     assert noise[350] == pytest.approx(2 * noise[349])
-    assert noise.max() == 100
+    assert noise[1199] < 1.2**17 * noise[349]
 
 
 def test_default_noise_is_mirrored_and_ties_widen_it_without_moving_the_centre():

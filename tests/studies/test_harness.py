@@ -75,3 +75,17 @@ def test_an_interrupted_study_picks_up_and_ends_the_same():
 def test_a_quick_study_runs_and_gives_no_verdict(name):
     results = rlcanon.reproduce(name, quick=True)
     assert {claim["verdict"] for claim in results["claims"]} == {"inconclusive"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"population": 4', '"seed": 4', "its own seed"),
+        ('"return", "long"', '"retrun", "long"', "Did you mean 'return'"),
+        ('"long", "short"', '"lung", "short"', "Did you mean 'long'"),
+    ],
+)
+def test_a_mistake_in_a_study_gets_its_cause(old, new, cause):
+    Path("mine.py").write_text((MINE % 3).replace(old, new))
+    with pytest.raises(rlcanon.UsageError, match=cause):
+        rlcanon.reproduce("mine.py:STUDY", workers=1)

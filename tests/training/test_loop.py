@@ -1,4 +1,7 @@
+import shutil
+
 import numpy as np
+import probes
 import pytest
 import toys
 from helpers import same, train, weights
@@ -92,3 +95,44 @@ def test_a_slow_simulator_is_asked_for_no_more_than_was_stated(capfd):
     train("td3", env, steps=40, eval_episodes=None, progress=True)
     assert "40 steps of training, and up to 40 steps in 1 evaluations" in capfd.readouterr().err
     assert env.total <= 80
+
+
+def test_a_score_is_of_whole_episodes_once_their_length_is_known(capfd):
+    given = {"env": toys.Counter, "env_args": {"length": 1440, "reward": -1}, "progress": True}
+    assert train("td3", steps=200, eval_episodes=None, **given).score == -200
+    assert "cut at 200 steps" in capfd.readouterr().err
+    resumed = rlcanon.train(resume=True, steps=4000, **given)
+    assert resumed.score == resumed.policy.origin.score == -1440
+    assert train("es", generations=2, **given).score == -1440
+
+
+def test_a_compiled_episode_with_no_limit_is_scored_whole():
+    class Long(probes.Clock):
+        def step(self, state, action, key):
+            return state + 1, 1.0, state[0] == 1499
+
+    assert train("td3", Long(None), steps=4000, eval_episodes=None).score == 1500
+
+
+def test_a_budget_within_the_warm_up_is_pointed_out(capfd):
+    train("td3", "Pendulum-v1", steps=10, progress=True)
+    assert "nothing will be learned" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"steps": 60}, "already past --steps 60"),
+        ({"env": toys.Aim}, "cannot make it"),
+        ({"wrappers": ["time-limit:3"]}, "cannot make it"),
+        ({"steps": 200, "delete": True}, "has no checkpoint"),
+    ],
+)
+def test_a_resume_that_would_spoil_the_run_is_refused(given, cause):
+    folder = train("td3", toys.Counter, wrappers=["time-limit:4"]).path
+    if given.pop("delete", False):
+        shutil.rmtree(folder / "checkpoint")
+    before = {path: path.read_bytes() for path in folder.glob("[!.]*.*")}
+    with pytest.raises(rlcanon.UsageError, match=cause):
+        rlcanon.train(resume=True, model_name=folder, **{"env": toys.Counter} | given)
+    assert {path: path.read_bytes() for path in folder.glob("[!.]*.*")} == before

@@ -13,7 +13,7 @@ from rlcanon import agents
 from rlcanon.agents.recipe import Recipe
 from rlcanon.core import files, runs, usercode
 from rlcanon.core.errors import MissingCode, UsageError, unknown
-from rlcanon.core.settings import BUDGETS, Settings, flag, spell
+from rlcanon.core.settings import BUDGETS, Settings, flag
 from rlcanon.envs import wrappers
 from rlcanon.envs.choice import EnvChoice, check_arguments, parse_arguments
 
@@ -95,7 +95,7 @@ def resolve(given: Mapping[str, Any], saved: Mapping[str, Any], holder: object =
         values["network"] = usercode.reference_to(network)
     if not isinstance(agent, str):
         listed = recipe.name in agents.AGENTS and agents.find(recipe.name) is recipe
-        agent = recipe.name if listed else f"<your file>.py:{recipe.name}"
+        agent = recipe.name if listed else f"{usercode.BUILT}:{recipe.name}"
     name = merged.get("model_name", runs.default_name(recipe.name, env.name))
     return Config(agent, recipe, preset, env, recipe.settings(**values), network, name)
 
@@ -122,14 +122,16 @@ def check_resumable(config: Config, saved: Mapping[str, Any]) -> None:
     free = {field.name for field in fields if field.metadata.get("resumable")}
     now = config.to_dict()
     for key in sorted((now.keys() | saved.keys()) - free - {"format_version"}):
-        old, new = (_comparable(side.get(key)) for side in (saved, now))
-        moved = key in ("agent", "env", "network", "wrappers") and ":" in old and ":" in new
-        if old != new and not moved:
+        old, new = (_texts(side.get(key)) for side in (saved, now))
+        is_code = key in ("agent", "env", "network", "wrappers")
+        same = usercode.may_be_the_same if is_code else str.__eq__
+        if len(old) != len(new) or not all(map(same, old, new)):
             raise UsageError(
-                f"This run has {flag(key)} {old or 'unset'}, and --resume cannot make it {new}. "
-                "Leave it out, or start a new run."
+                f"This run has {flag(key)} {','.join(old) or 'unset'}, and --resume cannot make it "
+                f"{','.join(new)}. Leave it out, or start a new run."
             )
 
 
-def _comparable(value: Any) -> str:
-    return "" if value is None else spell(tuple(value) if isinstance(value, list) else value)
+def _texts(value: Any) -> list[str]:
+    listed = value if isinstance(value, list | tuple) else [value]
+    return [str(item) for item in listed if item is not None]

@@ -91,6 +91,7 @@ ES = Recipe(
             "generations": 5000,
             "network": "linear",
             "population": 100,
+            "episodes_per_member": 1,
             "noise": 100,
             "noise_shape": "uniform",
             "noise_schedule": "linear",

@@ -28,7 +28,10 @@ class TD3Settings(Settings):
     )
     warmup_steps: int = setting(1000, "Random steps before learning begins", at_least=0)
     updates_per_step: float = setting(
-        1.0, "Critic updates for each environment step", at_least=0.001, at_most=1000
+        1.0,
+        "Critic updates for each step, to the nearest simple fraction",
+        at_least=0.001,
+        at_most=1000,
     )
     round_steps: int = setting(
         1, "Fewest steps of each copy between bursts of updates", at_least=1, at_most=100_000
@@ -54,7 +57,9 @@ def assemble(settings: TD3Settings, parts: Parts) -> "Agent":
     require_memory("An update", size, "Lower --batch-size or --hidden.")
 
     # The shortest round that holds whole updates. The actor would not move within it anyway.
-    rate = Fraction(settings.updates_per_step).limit_denominator(1000)
+    rate = Fraction(settings.updates_per_step).limit_denominator(
+        max(20, round(1 / settings.updates_per_step))
+    )
     updates, steps = (rate * parts.copies / settings.policy_freq).as_integer_ratio()
     repeats = math.ceil(settings.round_steps / steps)
     updates, steps = repeats * updates, repeats * steps

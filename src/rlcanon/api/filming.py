@@ -79,14 +79,17 @@ def _frame(env: Any) -> Image.Image:
             raise
         raise UsageError(
             f"MuJoCo found no OpenGL backend to draw with ({error}). Install OSMesa (libosmesa6) "
-            "or EGL (libegl1). From Python, set MUJOCO_GL to osmesa or egl before MuJoCo is imported."
+            "or EGL (libegl1). In Python, set MUJOCO_GL to osmesa or egl before importing MuJoCo."
         ) from None
     if picture is None or np.ndim(picture) not in (2, 3):
         raise UsageError(
             "This environment draws no picture. For a GIF it must take render_mode='rgb_array' "
             "and return an RGB array from render()."
         )
-    image = Image.fromarray(np.asarray(picture, np.uint8)).convert("RGB")
+    pixels = np.asarray(picture)
+    if pixels.dtype.kind == "f" and pixels.max() <= 1:
+        pixels = 255 * pixels
+    image = Image.fromarray(pixels.astype(np.uint8)).convert("RGB")
     return image.quantize(method=Image.Quantize.FASTOCTREE)
 
 

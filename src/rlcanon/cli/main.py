@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from rlcanon.cli import COMMANDS
 from rlcanon.core.errors import MissingCode, RunFailed, UsageError, unknown
+from rlcanon.core.usercode import BUILT
 
 
 def program() -> int:
@@ -67,6 +68,7 @@ def _fail(message: object, status: int) -> int:
 
 
 def _with_code(words: list[str], needs: list[tuple[str, str]]) -> str:
+    needs = [(role, "FILE.py:NAME" if code.startswith(BUILT) else code) for role, code in needs]
     agent = [reference for role, reference in needs if role == "agent"]
     flags = [word for role, code in needs if role != "agent" for word in (f"--{role}", code)]
     return shlex.join(["rlcanon", words[0], *agent, *words[1:], *flags])

@@ -30,7 +30,8 @@ def run(words: list[str]) -> dict[str, Any]:
 
     options = parser.parse(words)
     result = train(**options)
-    again = ["rlcanon", "test", "--model", result.model]
+    is_newest = runs.models().get(result.model, [])[-1:] == [result.path]
+    again = ["rlcanon", "test", "--model", result.model if is_newest else str(result.path)]
     for role in ("env", "network"):
         if usercode.is_reference(options.get(role, "")):
             again += [f"--{role}", options[role]]

@@ -1,9 +1,11 @@
 """Importing what a user names as `path/to/file.py:name` or `package.module:name`."""
 
+import functools
 import hashlib
 import importlib
 import importlib.util
 import inspect
+import re
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +14,8 @@ from typing import Any
 import cloudpickle
 
 from rlcanon.core.errors import UsageError, unknown
+
+BUILT = "<built in Python>"  # in place of a file
 
 
 def is_reference(name: str) -> bool:
@@ -44,11 +48,32 @@ def import_place(place: str) -> ModuleType:
 
 
 def reference_to(code: Any) -> str:
-    """How the command line would name a class, a function or an instance's class."""
-    named = code if inspect.isclass(code) or inspect.isfunction(code) else type(code)
-    file = getattr(sys.modules.get(named.__module__), "__file__", None)
-    in_package = "." in named.__module__
-    return f"{file if file and not in_package else named.__module__}:{named.__name__}"
+    """How the command line would name a class or a function; anything else has no such name."""
+    file = getattr(sys.modules.get(getattr(code, "__module__", "")), "__file__", None)
+    if file and getattr(code, "__qualname__", "").isidentifier():
+        return f"{code.__module__ if '.' in code.__module__ else file}:{code.__qualname__}"
+    inner = code.func if isinstance(code, functools.partial) else code
+    if not (inspect.isclass(inner) or inspect.isfunction(inner)):
+        inner = type(getattr(inner, "unwrapped", inner))
+    return f"{BUILT}:{inner.__name__.strip('<>')}"
+
+
+def may_be_the_same(first: str, second: str) -> bool:
+    """Code may have moved to another file, but keeps its name and its argument."""
+    if not (is_reference(first) and is_reference(second)):
+        return first == second
+    names = [
+        re.sub(r".*?\.py:|[\w.]+:(?=[A-Za-z_])", "", each, count=1) for each in (first, second)
+    ]
+    return names[0] == names[1] or first.startswith(BUILT) or second.startswith(BUILT)
+
+
+def check_call(what: str, cure: str, code: Any, /, *arguments: Any, **named: Any) -> None:
+    """Tells arguments that do not fit apart from a TypeError inside the user's code."""
+    try:
+        inspect.signature(code).bind(*arguments, **named)
+    except TypeError as error:
+        raise UsageError(f"{what} cannot be built: {error}. {cure}") from None
 
 
 def _search_in(folder: Path) -> None:

@@ -14,6 +14,8 @@ from rlcanon.envs.compiled import CompiledEnv, spec_of
 
 def check_env(env: CompiledEnv, steps: int = 200) -> None:
     """Raises a `UsageError` that says how the environment breaks the contract, if it does."""
+    if not isinstance(env, CompiledEnv):
+        raise UsageError(f"check_env takes an instance of rlcanon.CompiledEnv, not {env!r}.")
     check_shapes(env)
     first, second = (_play_at_random(env, steps) for _ in range(2))
     if not all(map(np.array_equal, first, second)):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import ENV_ID_RE, EnvSpec, load_env_creator
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from rlcanon.core import usercode
@@ -24,6 +25,7 @@ _REGISTRARS = [
     (r"Vizdoom", "vizdoom.gymnasium_wrapper", "vizdoom"),
 ]
 _UNSAVED = "<passed in Python>"
+_ARGUMENTS = "Arguments go in --env-arg KEY=VALUE."
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class EnvChoice:
         if recipe := _recipe_of(self.env):
             name, arguments = recipe
         elif not isinstance(name, str):
-            name = usercode.reference_to(getattr(name, "unwrapped", name))
+            name = usercode.reference_to(name)
         return {
             "env": name,
             "env_args": [f"{key}={_spelled(value)}" for key, value in arguments.items()],
@@ -74,21 +76,28 @@ class EnvChoice:
                 raise UsageError("env_args cannot be applied to an environment already built.")
             return self.env
         maker = _find(self.env) if isinstance(self.env, str) else self.env
-        arguments = dict(self.arguments)
+        if hasattr(maker, "step") and not inspect.isclass(maker):
+            return EnvChoice(maker, self.arguments).create(copy)
         with self._explaining():
-            if isinstance(maker, str):
-                if render_mode:
-                    arguments["render_mode"] = render_mode
-                return gymnasium.make(maker, **{"disable_env_checker": True, **arguments})
+            if isinstance(maker, str | EnvSpec):
+                return self._make(maker, render_mode)
             if not callable(maker):
-                if hasattr(maker, "step"):
-                    return maker
                 raise UsageError(f"{self.env!r} is not an environment, nor a way to make one.")
-            if render_mode and _takes(maker, "render_mode"):
-                modes = getattr(maker, "metadata", None)
-                drawn = isinstance(modes, dict) and modes.get("render_modes") == ["rgb_array"]
-                arguments["render_mode"] = "rgb_array" if drawn else render_mode
+            arguments = _drawing(maker, render_mode) | dict(self.arguments)
+            usercode.check_call(self.name, _ARGUMENTS, maker, **arguments)
             return maker(**arguments)
+
+    def portable(self) -> "EnvChoice":
+        """The same for another process, where an id that a script registered is unknown."""
+        listed = gymnasium.registry.get(self.env) if isinstance(self.env, str) else None
+        return dataclasses.replace(self, env=listed) if listed else self
+
+    def _make(self, name: str | EnvSpec, render_mode: str | None) -> gymnasium.Env:
+        listed = gymnasium.registry.get(name) if isinstance(name, str) else name
+        creator: Any = listed.entry_point if listed else None
+        creator = load_env_creator(creator) if isinstance(creator, str) else creator
+        arguments: dict[str, Any] = {"disable_env_checker": True} | _drawing(creator, render_mode)
+        return gymnasium.make(name, **arguments | dict(self.arguments))
 
     def dress(self, env: Any, render_mode: str | None = None) -> gymnasium.Env:
         """What `create` gave, as a Gymnasium environment inside its wrappers."""
@@ -119,14 +128,10 @@ class EnvChoice:
         except TypeError as error:
             if "Gym is incompatible" in str(error):
                 raise old_gym("it is a gym.Env") from None
-            refusal = re.search(
-                r"unexpected keyword argument '(\w+)'|missing \d+ req.*", str(error)
-            )
-            if refusal is None or refusal[1] not in (None, "render_mode", *self.arguments):
+            stray = re.search(r"unexpected keyword argument '(\w+)'", str(error))
+            if stray is None or stray[1] not in self.arguments:
                 raise
-            raise UsageError(
-                f"{self.name} cannot be built: {refusal[0]}. Arguments go in --env-arg KEY=VALUE."
-            ) from None
+            raise UsageError(f"{self.name} cannot be built: {stray[0]}. {_ARGUMENTS}") from None
 
 
 def is_compiled(env: Any) -> bool:
@@ -184,14 +189,21 @@ def _find(name: str) -> Any:
                 importlib.import_module(module)
             except ModuleNotFoundError:
                 raise missing_extra(name, extra) from None
-    if not gymnasium.envs.registration.ENV_ID_RE.fullmatch(name):
+    if not ENV_ID_RE.fullmatch(name):
         raise unknown("environment", name, gymnasium.registry)
     return name
 
 
-def _takes(maker: Any, parameter: str) -> bool:
+def _drawing(maker: Any, render_mode: str | None) -> dict[str, Any]:
+    """The argument that asks for pictures, if the maker can give any."""
+    if render_mode is None or maker is None:
+        return {"render_mode": render_mode} if render_mode else {}
     parameters = inspect.signature(maker).parameters.values()
-    return any(p.name == parameter or p.kind is p.VAR_KEYWORD for p in parameters)
+    takes = any(p.name == "render_mode" or p.kind is p.VAR_KEYWORD for p in parameters)
+    metadata = getattr(maker, "metadata", None)
+    offered = isinstance(metadata, dict) and metadata.get("render_modes")
+    modes = [mode for mode in (render_mode, "rgb_array") if not offered or mode in offered]
+    return {"render_mode": modes[0]} if takes and modes else {}
 
 
 def _copy_in(vector: VectorEnv, copy: int) -> gymnasium.Env:

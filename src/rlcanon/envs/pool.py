@@ -2,15 +2,12 @@
 
 import contextlib
 import functools
-import math
-import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rlcanon.core.actions import Choices
-from rlcanon.core.errors import BadValue, UsageError
+from rlcanon.core.errors import UsageError
 from rlcanon.core.worker import Worker, cores
 from rlcanon.envs.simulator import Seen, Simulator
 
@@ -53,6 +50,9 @@ class Pool:
                     self._workers.append(Worker(functools.partial(_Shard, make, copies)))
             self._shards = 1 + len(self._workers)
             self._local.simulators |= _Shard(make, range(size)[:: self._shards][1:]).simulators
+            envs = [getattr(s.env, "unwrapped", s.env) for s in self._local.simulators.values()]
+            if len(set(map(id, envs))) < len(envs):
+                raise UsageError("Each copy needs an environment of its own, and one was reused.")
             for worker in self._workers:
                 worker.receive()
         except BaseException:
@@ -92,22 +92,5 @@ class Pool:
 
 
 def _advised(simulator: Simulator, size: int) -> int:
-    cost = step_seconds(simulator) if size > 1 else 0
+    cost = simulator.probe(TIMING_STEPS)[0] if size > 1 else 0
     return cores() - 1 if cost > _WORTH_SENDING and cost * size > _WORTH_A_TRIP else 0
-
-
-def step_seconds(simulator: Simulator) -> float:
-    """The quickest of a few steps."""
-    actions, cost = simulator.spec.actions, math.inf
-    try:
-        seen = simulator.reset(0)
-        while seen.time < TIMING_STEPS and not seen.done:
-            action = np.zeros(actions.size, actions.dtype)
-            if seen.mask is not None and isinstance(actions, Choices):
-                action[:] = [flags.argmax() for flags in np.split(seen.mask, actions.offsets[1:])]
-            began = time.perf_counter()
-            seen = simulator.step(action)
-            cost = min(cost, time.perf_counter() - began)
-    except BadValue as error:
-        raise error.at(f"within the first {TIMING_STEPS} steps") from None
-    return cost

@@ -2,16 +2,16 @@
 
 import inspect
 import math
-from collections.abc import Iterator
+import time
 from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 
 from rlcanon.core.actions import Choices
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.spec import Spec
 from rlcanon.envs.choice import EnvChoice, old_gym
+from rlcanon.envs.wrappers import time_limits
 
 # Where an episode is cut if nothing else limits it.
 LONGEST_EPISODE = 100_000
@@ -38,9 +38,9 @@ class Simulator:
         _check_interface(env)
         self.env, self.owned = env, owned
         self.spec = Spec.of(env.observation_space, env.action_space, image_layout=image_layout)
-        self._limits = {limit: limit._max_episode_steps for limit in _time_limits(env)}
-        declared = min(self._limits.values(), default=None)
-        self.horizon = max_steps or declared
+        self._limits = {limit: limit._max_episode_steps for limit in time_limits(env)}
+        declared = min(self._limits.values()) if self._limits else None
+        self.horizon: int | None = max_steps or declared
         for limit in self._limits if max_steps else ():
             limit._max_episode_steps = max_steps
         self._time = 0
@@ -72,6 +72,21 @@ class Simulator:
             info = info.get("final_info", info)
         return self._see(observation, info, _scalar(reward), bool(terminated), truncated)
 
+    def probe(self, steps: int) -> tuple[float, int | None]:
+        """Plays up to this many steps: the quickest one's seconds, and the episode's length."""
+        actions, quickest, seen = self.spec.actions, math.inf, self.reset(0)
+        while seen.time < steps and not seen.done:
+            action = np.zeros(actions.size, actions.dtype)
+            if seen.mask is not None and isinstance(actions, Choices):
+                action[:] = [flags.argmax() for flags in np.split(seen.mask, actions.offsets[1:])]
+            began = time.perf_counter()
+            try:
+                seen = self.step(action)
+            except BadValue as error:
+                raise error.at(f"at step {seen.time + 1:,} of a trial episode") from None
+            quickest = min(quickest, time.perf_counter() - began)
+        return quickest, seen.time if seen.done else None
+
     def close(self) -> None:
         for limit, steps in self._limits.items():
             limit._max_episode_steps = steps
@@ -100,13 +115,6 @@ def _scalar(reward: Any) -> float:
     if math.isnan(value) or abs(value) > _LARGEST_REWARD:
         raise BadValue("The reward is NaN or infinite")
     return value
-
-
-def _time_limits(env: Any) -> Iterator[gymnasium.wrappers.TimeLimit]:
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, gymnasium.wrappers.TimeLimit):
-            yield env
-        env = env.env
 
 
 def _check_interface(env: Any) -> None:

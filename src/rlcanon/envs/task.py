@@ -12,6 +12,7 @@ from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.settings import Settings
 from rlcanon.core.spec import Spec
 from rlcanon.envs import OWN, TWINS
+from rlcanon.envs.adapter import to_gymnasium
 from rlcanon.envs.check import check_shapes
 from rlcanon.envs.choice import EnvChoice, is_compiled
 from rlcanon.envs.compiled import CompiledEnv, spec_of
@@ -45,8 +46,17 @@ class Task:
     def pool(self, copies: int) -> Pool:
         assert isinstance(self.env, Simulator)
         choice, limit, layout = self.choice, self.settings.max_steps, self.settings.image_layout
-        make = functools.partial(Simulator.of, choice, max_steps=limit, image_layout=layout)
+        make = functools.partial(
+            Simulator.of, choice.portable(), max_steps=limit, image_layout=layout
+        )
         return Pool(self.env, make, copies, 0 if choice.is_instance else self.settings.workers)
+
+    def probe(self, steps: int) -> tuple[float, int | None]:
+        env, layout = self.env, self.settings.image_layout
+        simulator = (
+            env if isinstance(env, Simulator) else Simulator(to_gymnasium(env), None, layout)
+        )
+        return simulator.probe(steps)
 
     def close(self) -> None:
         if isinstance(self.env, Simulator):

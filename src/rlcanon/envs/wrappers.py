@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -35,12 +35,26 @@ def wrap(env: gymnasium.Env, wrapper: Wrapper) -> gymnasium.Env:
     name, _, argument = wrapper.partition(":")
     if name in _CLASSES:
         try:
-            return getattr(gymnasium.wrappers, _CLASSES[name])(env, *_arguments(argument))
+            env = getattr(gymnasium.wrappers, _CLASSES[name])(env, *_arguments(argument))
         except (TypeError, ValueError, AssertionError, gymnasium.error.Error) as error:
             raise UsageError(f"The wrapper {wrapper} cannot be applied: {error}") from None
+        limits = [limit._max_episode_steps for limit in time_limits(env)]
+        if _CLASSES[name] == "TimeLimit" and min(limits) < limits[0]:
+            raise UsageError(f"{wrapper} cannot lift a limit of {min(limits)}. Use --max-steps.")
+        return env
     if own := _REFERENCE.fullmatch(wrapper):
-        return usercode.load(own[1])(env, *_arguments(own[2]))
+        make, arguments = usercode.load(own[1]), (env, *_arguments(own[2]))
+        usercode.check_call(f"The wrapper {wrapper}", "Write it NAME[:ARG].", make, *arguments)
+        return make(*arguments)
     raise unknown("wrapper", name, [*WRAPPERS, "path/to/file.py:Class"])
+
+
+def time_limits(env: Any) -> Iterator[gymnasium.wrappers.TimeLimit]:
+    """From the outermost inward."""
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            yield env
+        env = env.env
 
 
 def literal(text: str) -> Any:

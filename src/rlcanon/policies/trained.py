@@ -32,9 +32,10 @@ class Origin:
     image_layout: str | None
     steps: int = 0
     score: float | None = None  # in the evaluation that chose it
+    cut_at: int | None = None  # where that evaluation cut an episode that had not ended
 
-    def at(self, steps: int, score: float | None = None) -> "Origin":
-        return dataclasses.replace(self, steps=steps, score=score)
+    def at(self, steps: int, score: float | None = None, cut_at: int | None = None) -> "Origin":
+        return dataclasses.replace(self, steps=steps, score=score, cut_at=cut_at)
 
 
 class TrainedPolicy:

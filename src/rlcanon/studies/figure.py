@@ -40,6 +40,7 @@ def draw(study: Study, scores: Scores, curves: Mapping[str, Sequence[Any]], path
             axes.plot(values, [index - 0.15] * len(values), ".", color=f"C{index}")
             axes.plot([low, mean, high], [index + 0.1] * 3, "|-", color="black", linewidth=1)
         axes.set_xlabel(measure, parse_math=False)
+        axes.locator_params(axis="x", nbins=4)
         axes.grid(alpha=0.3, axis="x")
     below.supxlabel("dots: seeds; bars: the mean with its 95% interval", fontsize="small")
     with writing(path):

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from rlcanon.agents import config as configs
 from rlcanon.api.training import train
@@ -94,7 +96,11 @@ class _Trial:
         given: dict[str, Any] = {"seed": seed}
         for layer in (study.shared, study.arms[arm], getattr(study, size, {})):
             given = configs.overlay(given, layer)
-        settings = json.dumps(configs.resolve(given, {}).to_dict(), sort_keys=True)
+            if "seed" in layer:
+                raise UsageError("A study gives each run its own seed. Take `seed` out of it.")
+        config = configs.resolve(given, {})
+        settings = json.dumps([arm, config.to_dict()], sort_keys=True)
+        self.registered = config.env.portable().env  # a worker has its own registry
         fingerprint = hashlib.sha1(settings.encode()).hexdigest()[:8]
         self.study, self.given, self.label = study, given, f"{arm}, seed {seed}"
         self.name = f"{runs.default_name(arm[:40], 'seed')}-{seed}-{fingerprint}"
@@ -104,11 +110,15 @@ class _Trial:
     def run(self) -> None:
         from rlcanon.training.logbook import METRICS, read_table
 
+        if isinstance(self.registered, EnvSpec):
+            gymnasium.registry.setdefault(self.registered.id, self.registered)
         begun = self.name in runs.models(runs.CONFIG, self.root)
         run = train(
             **self.given, model_name=self.name, runs_dir=self.root, resume=begun, progress=False
         )
         measures = {name: float(value) for name, value in self.study.measure(run).items()}
+        for name in {claim.measure for claim in self.study.claims} - measures.keys():
+            raise unknown(f"measure of {self.study.name}", name, measures)
         table = read_table(run.path / METRICS)
         along = table["steps"]
         if self.study.by_generation:

@@ -35,7 +35,8 @@ class Checkpoint:
         header = {"progress": progress, "segments": segments}
         files.write_arrays(self.path, KIND, trees.named(_with_rows(state, None)), header)
         self._segments = segments
-        for stale in set(self.folder.iterdir()) - {self.path, *map(self._file, segments)}:
+        written = {*self.folder.glob("replay-*.safetensors"), *self.folder.glob(".*.draft")}
+        for stale in written - set(map(self._file, segments)):
             stale.unlink()
 
     def load(self, blank: RunState) -> tuple[RunState, dict[str, Any]]:

@@ -17,12 +17,18 @@ from rlcanon.envs.compiled import CompiledEnv, look
 from rlcanon.training.agent import Cadence
 from rlcanon.training.collecting import Score, decide
 
-_FIELDS = ("observation", "action", "observation", "reward")  # in the order that they arise
+_FAULTS = (  # in the order that they can arise
+    "The observation is NaN or infinite",
+    "The action mask allows no action in an episode that has not ended",
+    "The policy has diverged: its action is NaN",
+    "The observation is NaN or infinite",
+    "The reward is NaN or infinite",
+)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Fault(NamedTuple):
-    """The first value that was not finite: its field, counted from 1, and its step."""
+    """The first bad value: its number in `_FAULTS`, counted from 1, and its step."""
 
     field: Any
     step: Any
@@ -33,7 +39,7 @@ class Fault(NamedTuple):
         return cls(fields[at], steps[at])
 
     def error(self) -> BadValue:
-        return BadValue(f"The {_FIELDS[int(self.field) - 1]} is NaN or infinite")
+        return BadValue(_FAULTS[int(self.field) - 1])
 
 
 class Copies(NamedTuple):
@@ -136,11 +142,17 @@ class CompiledCollector(eqx.Module):
 
 
 def _faults(step: Step) -> Array:
-    """For each transition, the number in `_FIELDS` of its first value that is not finite, or 0."""
+    """For each transition, the number of its first fault, or 0."""
     shape = step.reward.shape
+
+    def finite(tree: Any) -> list[Array]:
+        return [jnp.isfinite(x).reshape(*shape, -1).all(-1) for x in jax.tree.leaves(tree)]
+
+    playable = [] if step.obs.mask is None else [step.obs.mask.any(-1)]
+    checks = [finite(step.obs.value), playable, finite(step.action)]
+    checks += [finite(step.next_obs.value), finite(step.reward)]
     faults = jnp.zeros(shape, jnp.int32)
-    fields = (step.obs.value, step.action, step.next_obs.value, step.reward)
-    for number, field in reversed(list(enumerate(fields, 1))):
-        for array in jax.tree.leaves(field):
-            faults = jnp.where(jnp.isfinite(array).reshape(*shape, -1).all(-1), faults, number)
+    for number, passes in reversed(list(enumerate(checks, 1))):
+        for passed in passes:
+            faults = jnp.where(passed, faults, number)
     return faults

@@ -41,7 +41,7 @@ class CompiledRunner(Runner):
         return jax.eval_shape(first_state, self._agent, self._collector, np.zeros(2, np.uint32))
 
     def start(self, key: np.ndarray) -> None:
-        # Compiling is most of a short run, so XLA starts on each program while Python traces the next.
+        # Compiling is most of a short run, so XLA works on one program while the next is traced.
         given = (self._agent, self._collector)
         with ThreadPoolExecutor(3) as compilers:
             first = first_state.lower(*given, key)

@@ -8,6 +8,7 @@ from typing import Any
 
 import filelock
 import jax
+import jax.numpy as jnp
 
 from rlcanon.core import runs, trees
 from rlcanon.core.actions import OPEN_REACH, Continuous
@@ -67,7 +68,7 @@ def launch(
         plan, interrupts = make_plan(task, agent.cadence), Interrupts()
         runner, where = _runner(agent, task, plan, interrupts, stack)
         blank = runner.blank()
-        _check_memory(blank)
+        _check_memory(blank, agent, task)
         policy_file.describe(jax.eval_shape(agent.policy, blank.agent))
 
         folder = place()
@@ -86,20 +87,21 @@ def launch(
         last, path = runner.policy(), folder / runs.BEST
         weights = trees.filled(last, read_arrays(path, policy_file.KIND), path)
         best = TrainedPolicy(weights, agent.spec, policy_file.read_origin(path))
-        score = training.judge(best)
+        judged = training.judge(best)
 
     from rlcanon.training import curve
 
     picture = curve.draw(folder, f"{origin.agent} on {origin.env}")
-    if score is not None:
+    if judged.score is not None:
+        cut = f", cut at {judged.cut_at:,} steps" if judged.cut_at else ""
         display.say(
-            f"The best policy, from step {best.origin.steps:,}, scores {score:,.5g} on fresh "
-            "episodes."
+            f"The best policy, from step {best.origin.steps:,}, scores {judged.score:,.5g} on "
+            f"fresh episodes{cut}."
         )
     display.say(f"Learning curve: {picture}")
     final = TrainedPolicy(last, agent.spec, origin.at(training.steps))
     totals = (training.steps, training.episodes, training.progress.seconds)
-    return Run(folder, best, final, score, *totals, agent, runner.state.agent)
+    return Run(folder, best, final, judged.score, *totals, agent, runner.state.agent)
 
 
 def _runner(
@@ -114,12 +116,17 @@ def _runner(
     return HostRunner(agent, simulators, interrupts), where
 
 
-def _check_memory(blank: RunState) -> None:
+def _check_memory(blank: RunState, agent: Agent, task: Task) -> None:
     # Gradients, updates and the checkpoint being written each need a copy of the weights.
     networks = 3 * size_in_bytes(blank.agent.learner)
     require_memory("Training this network", networks, "Choose a smaller --network or --hidden.")
     replay = size_in_bytes(blank.agent.source)
     require_memory("The replay buffer", replay + networks, "Lower --replay-size.")
+    if agent.cadence.episodes:
+        slots = agent.cadence.copies if isinstance(task.env, Simulator) else agent.cadence.episodes
+        memory = jax.eval_shape(lambda s: agent.explorer(s).start(jnp.arange(slots)), blank.agent)
+        size = networks + 2 * size_in_bytes(memory)
+        require_memory(f"Playing {slots:,} episodes at once", size, "Lower --population.")
 
 
 @contextlib.contextmanager
@@ -146,10 +153,12 @@ def _statement(task: Task, plan: Plan) -> str:
         f"Budget: {training} of training, and up to {plan.evaluations * plan.eval_steps:,} steps "
         f"in {plan.evaluations:,} evaluations."
     ]
-    if task.horizon is None:
+    if not plan.learns:
+        lines.append("This budget ends within the warm-up, so nothing will be learned.")
+    if not plan.has_limit:
         lines.append(
             f"The environment declares no time limit, so an episode is cut at {plan.horizon:,} "
-            "steps; --max-steps sets another."
+            "steps, and evaluations grow to hold two whole ones; --max-steps sets a limit."
         )
     if isinstance(task.spec.actions, Continuous) and task.spec.actions.is_open:
         lines.append(

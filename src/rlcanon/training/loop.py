@@ -13,8 +13,8 @@ import jax
 import numpy as np
 
 from rlcanon.core import keys, runs, trees
-from rlcanon.core.errors import BadValue, RunFailed
-from rlcanon.core.settings import Settings
+from rlcanon.core.errors import BadValue, RunFailed, UsageError
+from rlcanon.core.settings import Settings, flag
 from rlcanon.policies import file as policy_file
 from rlcanon.policies.trained import Origin, TrainedPolicy
 from rlcanon.training.checkpoint import Checkpoint
@@ -53,6 +53,7 @@ class Progress:
     rounds: int = 0
     seconds: float = 0.0
     reported_at: float = 0.0
+    budget: list[Any] = field(default_factory=list)
     evaluations: int = 0
     evaluated_steps: int = -1
     score: Score = field(default_factory=Score)
@@ -72,9 +73,9 @@ class Training:
     def __post_init__(self) -> None:
         self.progress = Progress()
         self._checkpoint = Checkpoint(self.folder)
-        self._best: float | None = None
+        self._best = self.origin
         self._return: float | None = None
-        self._speed, self._stopped = 0.0, False
+        self._speed, self._stopped, self._began = 0.0, False, time.perf_counter()
 
     @property
     def steps(self) -> int:
@@ -93,13 +94,18 @@ class Training:
         if self._checkpoint.path.exists():
             state, saved = self._checkpoint.load(self.runner.blank())
             self.progress = Progress(**saved)
+            self._began -= self.progress.seconds
             self.runner.state = jax.device_put(state)
             self.runner.score, self.runner.rounds = Score(*saved["score"]), saved["rounds"]
+            if self._spent() > 1 and list(self.settings.budget) != self.progress.budget:
+                unit, amount = self.settings.budget
+                raise UsageError(f"This run is already past {flag(unit)} {amount:,.12g}, a total.")
+        elif (self.folder / runs.BEST).exists():
+            raise UsageError(f"{self.folder} has no checkpoint, so it cannot be resumed.")
         else:
             self.runner.start(self._key(_TRAINING))
         if (self.folder / runs.BEST).exists():
-            self._best = policy_file.read_origin(self.folder / runs.BEST).score
-        self._began = time.perf_counter() - self.progress.seconds
+            self._best = policy_file.read_origin(self.folder / runs.BEST)
 
     def fit(self) -> None:
         names = self.runner.agent.learner.metrics
@@ -117,11 +123,9 @@ class Training:
                 raise
             self._save()
 
-    def judge(self, best: TrainedPolicy) -> float | None:
-        """The best policy's score on episodes that took no part in choosing it."""
-        if self.progress.evaluations < 2:
-            return self._best
-        return self._play(best.policy, _FRESH)
+    def judge(self, best: TrainedPolicy) -> Origin:
+        """With the best policy's score on episodes that took no part in choosing it."""
+        return self._best if self.progress.evaluations < 2 else self._play(best.policy, _FRESH)
 
     def _spend_budget(self) -> None:
         plan, rounds, saved_at = self.plan, 1, self.seconds
@@ -185,32 +189,41 @@ class Training:
     def _evaluate(self) -> None:
         policy = self.runner.policy()
         self._require_finite(policy)
-        score = self._play(policy, _CHOOSING)
+        scored, best = self._play(policy, _CHOOSING), self._best
+        assert scored.score is not None
         self.progress.evaluations += 1
         self.progress.evaluated_steps = self.steps
-        row = {"steps": self.steps, "seconds": self.seconds, "eval_return": score}
+        row = {"steps": self.steps, "seconds": self.seconds, "eval_return": scored.score}
         self._log.write(EVALUATIONS, row)
-        if self._best is None or score >= self._best:
-            self._write_policy(runs.BEST, policy, score)
-            self._best = score
+        # The return of part of an episode cannot be compared with that of a longer part.
+        outdated = best.cut_at is not None and best.cut_at != self._allowance()[1]
+        if best.score is None or outdated or scored.score >= best.score:
+            self._write_policy(runs.BEST, policy, scored)
+            self._best = scored
 
-    def _play(self, policy: Any, stream: int) -> float:
-        plan = self.plan
-        played = self.runner.play(policy, plan.eval_episodes, self._key(stream), plan.eval_steps)
-        return float(np.asarray(played.returns).mean(dtype=float))
+    def _play(self, policy: Any, stream: int) -> Origin:
+        steps, cut_at = self._allowance()
+        played = self.runner.play(policy, self.plan.eval_episodes, self._key(stream), steps)
+        score = float(np.asarray(played.returns).mean(dtype=float))
+        return self.origin.at(
+            self.steps, score, cut_at if cut_at in played.lengths.tolist() else None
+        )
+
+    def _allowance(self) -> tuple[int, int | None]:
+        return self.plan.allowance(self.steps // self.episodes if self.episodes else 0)
 
     def _save(self) -> None:
         state, progress = self.runner.state, self.progress
         self._require_finite((state.agent.learner, state.agent.shapers))
         progress.seconds, progress.log_lengths = self.seconds, self._log.lengths
-        progress.rounds = self.runner.rounds
+        progress.rounds, progress.budget = self.runner.rounds, list(self.settings.budget)
         progress.score = Score(*self.runner.score[:2], float(self.runner.score.returns))
         self._checkpoint.save(state, dataclasses.asdict(progress))
         if self.steps:
             policy = self.runner.policy()
-            self._write_policy(runs.LAST, policy)
-            if self._best is None:
-                self._write_policy(runs.BEST, policy)
+            self._write_policy(runs.LAST, policy, self.origin.at(self.steps))
+            if self._best.score is None:
+                self._write_policy(runs.BEST, policy, self.origin.at(self.steps))
 
     def _rescue(self) -> None:
         """Saves what can be saved of a run that is ending early."""
@@ -228,8 +241,7 @@ class Training:
         if not trees.all_finite(tree):
             raise BadValue(f"Training has diverged: a weight is NaN at step {self.steps:,}.")
 
-    def _write_policy(self, name: str, policy: Any, score: float | None = None) -> None:
-        origin = self.origin.at(self.steps, score)
+    def _write_policy(self, name: str, policy: Any, origin: Origin) -> None:
         policy_file.save(self.folder / name, policy, self.runner.agent.spec, origin)
 
     def _key(self, stream: int) -> np.ndarray:

@@ -21,6 +21,7 @@ from rlcanon.maths.ranks import centred_ranks
 PERIOD = 10  # generations between changes of the noise
 PATIENCE = 5  # periods without a new best mean return that make a plateau
 WIDEST = 100.0  # the most that ties may widen the noise
+LOWEST = np.finfo(np.float32).min
 
 
 class Noise(NamedTuple):
@@ -55,7 +56,7 @@ class ES(Search):
 
     def begin(self, centre: Array, key: Array) -> ESState:
         first = self.first_noise(centre)
-        noise = Noise(first, first, *np.array([1, 0, np.finfo("f").min, 0], np.float32))
+        noise = Noise(first, first, *np.array([1, 0, LOWEST, 0], np.float32))
         return ESState(noise, ADAM.init(centre))
 
     def ask(self, centre: Array, own: ESState, key: Array) -> Array:
@@ -97,7 +98,8 @@ class ES(Search):
             "plateau": jnp.where(stalls < PATIENCE, decayed, 2 * noise.scheduled),
         }[self.noise_schedule]
         scheduled = jnp.clip(scheduled, self.least_noise * noise.first, noise.first)
-        best = jnp.maximum(total, noise.best_period_return)
+        # More noise lowers returns at first, which must not count as a further plateau.
+        best = jnp.where(stalls < PATIENCE, jnp.maximum(total, noise.best_period_return), LOWEST)
         changed = Noise(
             noise.first, scheduled, noise.widening, jnp.float32(0), best, stalls % PATIENCE
         )

@@ -86,7 +86,8 @@ class Search(Learner):
     def update(
         self, state: SearchState, batch: Episodes, clock: Clock, key: Array
     ) -> tuple[SearchState, Metrics]:
-        fitness = jnp.asarray(batch.returns, jnp.float32).reshape(self.population, -1).mean(1)
+        returns = jnp.asarray(batch.returns, jnp.float32)
+        fitness = returns.reshape(self.population, self.episodes_per_member).mean(1)
         centre, own, metrics = self.tell(state, fitness, clock)
         return SearchState(state.centre.at(centre), self.ask(centre, own, key), own), metrics
 
