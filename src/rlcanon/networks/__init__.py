@@ -5,6 +5,7 @@ from typing import Any
 
 NETWORKS = {
     "mlp": "rlcanon.networks.general:Mlp",
+    "cnn": "rlcanon.networks.cnn:Cnn",
     "lstm": "rlcanon.networks.general:Lstm",
     "linear": "rlcanon.networks.general:Linear",
 }

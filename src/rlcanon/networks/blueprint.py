@@ -57,7 +57,8 @@ class Blueprint:
 
 
 def default_network(inputs: Inputs) -> str:
-    return "mlp"
+    """A small grid has too few cells for sharing weights to pay."""
+    return "cnn" if any(image[0] * image[1] >= 16 * 16 for image in inputs.images) else "mlp"
 
 
 class _Partitioned(Network):

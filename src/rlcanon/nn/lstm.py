@@ -1,26 +1,56 @@
 """Long short-term memory, with one bias vector for each gate."""
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rlcanon.nn.dense import Dense
+from rlcanon.nn.dense import Dense, Init, fan_in_uniform
+from rlcanon.nn.layer import Layer
+from rlcanon.nn.network import restarted
+
+Memory = tuple[Array, Array]  # the hidden state and the cells
 
 
-class LSTM(eqx.Module):
+class LSTM(Layer):
     gates: Dense  # input, forget, candidate, output
 
-    def __init__(self, inputs: int, cells: int, key: Array) -> None:
-        self.gates = Dense(inputs + cells, 4 * cells, key)
+    def __init__(self, inputs: int, cells: int, key: Array, init: Init = fan_in_uniform) -> None:
+        self.gates = Dense(inputs + cells, 4 * cells, key, init)
 
-    def start(self, batch: int) -> tuple[Array, Array]:
-        zeros = jnp.zeros((batch, self.gates.weight.shape[1] // 4), jnp.float32)
+    @property
+    def cells(self) -> int:
+        return self.gates.weight.shape[1] // 4
+
+    @property
+    def label(self) -> str:
+        return f"LSTM {self.cells}"
+
+    def start(self, batch: int) -> Memory:
+        zeros = jnp.zeros((batch, self.cells), jnp.float32)
         return zeros, zeros
 
-    def __call__(self, memory: tuple[Array, Array], x: Array) -> tuple[tuple[Array, Array], Array]:
+    def __call__(self, memory: Memory, x: Array) -> tuple[Memory, Array]:
         hidden, cell = memory
-        i, f, g, o = jnp.split(self.gates(jnp.concatenate([x, hidden], axis=-1)), 4, axis=-1)
-        cell = jax.nn.sigmoid(f) * cell + jax.nn.sigmoid(i) * jnp.tanh(g)
-        hidden = jax.nn.sigmoid(o) * jnp.tanh(cell)
-        return (hidden, cell), hidden
+        return _gated(self.gates(jnp.concatenate([x, hidden], axis=-1)), cell)
+
+    def unroll(self, memory: Memory, x: Array, first: Array) -> tuple[Memory, Array]:
+        """Along [time, batch], starting afresh wherever `first` is set."""
+        # The inputs' share of the gates needs no memory, so it is one large product for all steps.
+        from_inputs, from_hidden = jnp.split(self.gates.weight, [x.shape[-1]])
+        driven = (x.reshape(first.size, -1) @ from_inputs + self.gates.bias).reshape(
+            *first.shape, -1
+        )
+        fresh = self.start(first.shape[1])
+
+        def step(memory: Memory, now: tuple[Array, Array]) -> tuple[Memory, Array]:
+            hidden, cell = restarted(memory, fresh, now[1])
+            return _gated(now[0] + hidden @ from_hidden, cell)
+
+        return jax.lax.scan(step, memory, (driven, first))
+
+
+def _gated(gates: Array, cell: Array) -> tuple[Memory, Array]:
+    i, f, g, o = jnp.split(gates, 4, axis=-1)
+    cell = jax.nn.sigmoid(f) * cell + jax.nn.sigmoid(i) * jnp.tanh(g)
+    hidden = jax.nn.sigmoid(o) * jnp.tanh(cell)
+    return (hidden, cell), hidden

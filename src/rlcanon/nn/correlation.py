@@ -1,0 +1,198 @@
+"""The arithmetic of convolution, arranged so that a CPU is fast at it inside compiled loops.
+
+An image, a kernel and the feature maps are tied by one trilinear form, and any two give the
+third: the convolution, the transposed convolution and the kernel's gradient. Each derivative
+of one of the three is again one of the three, so a single primitive serves every order and
+both modes of differentiation. JAX's own gradients permute the axes of a convolution, which
+XLA runs about ten times slower inside a loop.
+"""
+
+import functools
+import math
+from typing import Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+Pair = tuple[int, int]
+Role = Literal["images", "kernel", "maps"]
+
+_ROLES: tuple[Role, ...] = ("images", "kernel", "maps")
+_PATCH_BYTES = 6_000_000  # patches are cut a few images at a time, so that they stay in cache
+
+
+class Grid(NamedTuple):
+    """Where a kernel is laid on an image. Each field is a height and a width."""
+
+    image: Pair
+    kernel: Pair
+    stride: Pair
+
+    @property
+    def places(self) -> Pair:
+        rows, columns = ((n - k) // s + 1 for n, k, s in zip(*self, strict=True))
+        return rows, columns
+
+
+def correlate(images: Array, kernel: Array, stride: Pair) -> Array:
+    """[n, height, width, in] with [height, width, in, out] to [n, rows, columns, out]."""
+    if not _on_cpu():
+        return _stock(images, kernel, stride)
+    grid = Grid((images.shape[1], images.shape[2]), (kernel.shape[0], kernel.shape[1]), stride)
+    return _solve(images, kernel, "maps", grid)
+
+
+def spread(maps: Array, kernel: Array, stride: Pair) -> Array:
+    """The transpose of `correlate`: from its feature maps to the smallest images that give them."""
+    tall, wide = kernel.shape[:2]
+    image = (maps.shape[1] - 1) * stride[0] + tall, (maps.shape[2] - 1) * stride[1] + wide
+    if not _on_cpu():
+        return lax.conv_transpose(
+            maps,
+            kernel,
+            stride,
+            [(tall - 1, tall - 1), (wide - 1, wide - 1)],
+            transpose_kernel=True,
+        )
+    return _solve(kernel, maps, "images", Grid(image, (tall, wide), stride))
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def _stock(images: Array, kernel: Array, stride: Pair, padding: Any = "VALID") -> Array:
+    layout = ("NHWC", "HWIO", "NHWC")
+    return lax.conv_general_dilated(images, kernel, stride, padding, dimension_numbers=layout)
+
+
+def _maps(images: Array, kernel: Array, grid: Grid) -> Array:
+    # With the channels laid out along the width, each row of a patch is one run of memory.
+    count, height, _, channels = images.shape
+    return _stock(
+        images.reshape(count, height, -1, 1),
+        kernel.reshape(grid.kernel[0], -1, 1, kernel.shape[-1]),
+        (grid.stride[0], grid.stride[1] * channels),
+    )
+
+
+def _images(kernel: Array, maps: Array, grid: Grid) -> Array:
+    count, (tall, wide, channels, filters) = len(maps), kernel.shape
+    if grid.places == (1, 1):
+        images = jnp.einsum("nf,hwcf->nhwc", maps[:, 0, 0], kernel)
+    else:
+        # Each tile of one stride is a pixel with more channels, so no zero is multiplied.
+        down, across = grid.stride
+        tall, wide = math.ceil(tall / down), math.ceil(wide / across)
+        tiled = _resized(kernel, 0, (tall * down, wide * across))
+        tiled = tiled.reshape(tall, down, wide, across * channels, filters)[::-1, :, ::-1]
+        tiled = tiled.transpose(0, 2, 4, 1, 3).reshape(tall, wide, filters, -1)
+        tiles = _stock(maps, tiled, (1, 1), [(tall - 1, tall - 1), (wide - 1, wide - 1)])
+        _, rows, columns, _ = tiles.shape
+        tiles = tiles.reshape(count, rows, columns, down, -1).swapaxes(2, 3)
+        images = tiles.reshape(count, rows * down, columns * across, channels)
+    return _resized(images, 1, grid.image)
+
+
+def _kernel(images: Array, maps: Array, grid: Grid) -> Array:
+    count, channels, filters = len(images), images.shape[-1], maps.shape[-1]
+    size = math.prod(grid.kernel) * channels
+
+    def product(images: Array, maps: Array) -> Array:
+        return maps.reshape(-1, filters).T @ _patches(images, grid).reshape(-1, size)
+
+    def add(index: Array, total: Array) -> Array:
+        parts = (lax.dynamic_slice_in_dim(x, index * chunk, chunk) for x in (images, maps))
+        return total + product(*parts)
+
+    each = math.prod(grid.places) * size * images.dtype.itemsize
+    chunks = min(count, math.ceil(count * each / _PATCH_BYTES))
+    chunk = count // chunks
+    chunks, left = divmod(count, chunk)
+    total = lax.fori_loop(0, chunks, add, jnp.zeros((filters, size), images.dtype))
+    if left:
+        total += product(images[-left:], maps[-left:])
+    # Without the barrier, XLA moves this transpose into the product, which halves its speed.
+    return lax.optimization_barrier(total).T.reshape(*grid.kernel, channels, filters)
+
+
+def _patches(images: Array, grid: Grid) -> Array:
+    count, height, _, channels = images.shape
+    steps = (1, grid.stride[0], grid.stride[1] * channels)
+    corners = jnp.indices((count, *grid.places), "int32", sparse=True)
+    corners = jnp.broadcast_arrays(*(i * step for i, step in zip(corners, steps, strict=True)))
+    return lax.gather(
+        images.reshape(count, height, -1),
+        jnp.stack(corners, axis=-1),
+        lax.GatherDimensionNumbers((3, 4), (0,), (0, 1, 2)),
+        (1, grid.kernel[0], grid.kernel[1] * channels),
+        mode="promise_in_bounds",
+    )
+
+
+def _resized(x: Array, axis: int, size: Pair) -> Array:
+    """This axis and the next, cropped or filled with zeros at their ends."""
+    amounts = [(0, 0, 0)] * x.ndim
+    amounts[axis : axis + 2] = [(0, n - x.shape[axis + i], 0) for i, n in enumerate(size)]
+    return lax.pad(x, jnp.zeros((), x.dtype), amounts)
+
+
+# The primitive. Its operands are the two roles that are not wanted, in the order of _ROLES.
+
+CORRELATION = Primitive("correlation")
+
+
+def _solve(first: Array, second: Array, wanted: Role, grid: Grid) -> Array:
+    dtype = jnp.result_type(first, second)
+    operands = (jnp.asarray(x, dtype) for x in (first, second))
+    return CORRELATION.bind(*operands, wanted=wanted, grid=grid)
+
+
+def _given(wanted: Role) -> list[Role]:
+    return [role for role in _ROLES if role != wanted]
+
+
+def _compute(first: Array, second: Array, wanted: Role, grid: Grid) -> Array:
+    return {"images": _images, "kernel": _kernel, "maps": _maps}[wanted](first, second, grid)
+
+
+def _abstract(first: Any, second: Any, wanted: Role, grid: Grid) -> Any:
+    shape = {
+        "images": (second.shape[0], *grid.image, first.shape[2]),
+        "kernel": (*grid.kernel, first.shape[3], second.shape[3]),
+        "maps": (first.shape[0], *grid.places, second.shape[3]),
+    }
+    return first.update(shape=shape[wanted], weak_type=False)
+
+
+def _transpose(which: int, cotangent: Array, *operands: Any, wanted: Role, grid: Grid) -> Array:
+    known = dict(zip(_given(wanted), operands, strict=True)) | {wanted: cotangent}
+    unknown = _given(wanted)[which]
+    first, second = (known[role] for role in _given(unknown))
+    return _solve(first, second, unknown, grid)
+
+
+def _mapped(operands: Any, axes: Any, wanted: Role, grid: Grid) -> tuple[Array, int]:
+    pairs = zip(_given(wanted), operands, axes, strict=True)
+    mapped = {role: jnp.moveaxis(x, axis, 0) for role, x, axis in pairs if axis is not None}
+    shared = dict(zip(_given(wanted), operands, strict=True))
+
+    def solve(changed: dict[Role, Array]) -> Array:
+        first, second = (shared | changed).values()
+        return _solve(first, second, wanted, grid)
+
+    if wanted == "kernel" or "kernel" in mapped:
+        return lax.map(solve, mapped), 0
+    [(role, x)] = mapped.items()  # one kernel for all, so this is only a larger batch
+    result = solve({role: x.reshape(-1, *x.shape[2:])})
+    return result.reshape(*x.shape[:2], *result.shape[1:]), 0
+
+
+CORRELATION.def_impl(jax.jit(_compute, static_argnames=("wanted", "grid")))
+CORRELATION.def_abstract_eval(_abstract)
+mlir.register_lowering(CORRELATION, mlir.lower_fun(_compute, multiple_results=False))
+ad.defbilinear(CORRELATION, functools.partial(_transpose, 0), functools.partial(_transpose, 1))
+batching.primitive_batchers[CORRELATION] = _mapped
