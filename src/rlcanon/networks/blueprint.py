@@ -1,6 +1,8 @@
 """A network by name and settings: all that is needed to build it again from a file."""
 
+import contextlib
 import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +13,8 @@ from jax import Array
 from rlcanon.core import usercode
 from rlcanon.core.errors import UsageError, unknown
 from rlcanon.core.features import Features, Inputs
-from rlcanon.networks import NETWORKS
-from rlcanon.nn.network import Network
+from rlcanon.networks import NETWORKS, POLICY
+from rlcanon.nn.network import Architecture, Network, Unsuited
 
 
 @dataclass(frozen=True)
@@ -24,21 +26,15 @@ class Blueprint:
     @classmethod
     def of(cls, network: str | type[Network], **offered: Any) -> "Blueprint":
         """Keeps those of the offered options that the network takes."""
-        if isinstance(network, str):
-            if network not in NETWORKS and not usercode.is_reference(network):
-                raise unknown("network", network, NETWORKS)
-            name, found = network, usercode.load(NETWORKS.get(network, network))
-        else:
-            name, found = usercode.reference_to(network), network
-            name = next((listed for listed in NETWORKS if NETWORKS[listed] == name), name)
-        if not (inspect.isclass(found) and issubclass(found, Network)):
-            raise UsageError(f"The network {name} must be a subclass of rlcanon.Network.")
-        taken = inspect.signature(found.__init__).parameters
-        return cls(name, found, tuple(item for item in offered.items() if item[0] in taken))
+        name, found = find(network)
+        if not issubclass(found, Network):
+            raise UsageError(_not_a_policy(name))
+        return cls(name, found, taken_by(found, offered))
 
     def build(self, inputs: Inputs, outputs: int, key: Array) -> Network:
-        constructor: Any = self.network
-        network = constructor(inputs, outputs, key, **dict(self.options))
+        with naming(self.name):
+            constructor: Any = self.network
+            network = constructor(inputs, outputs, key, **dict(self.options))
         weights, rest = eqx.partition(network, eqx.is_inexact_array)
         return _Partitioned(weights, rest) if jax.tree.leaves(rest) else network
 
@@ -54,6 +50,45 @@ class Blueprint:
             raise UsageError(
                 f"The network {self.name} gave shape {shape} for a batch of 2, not (2, {outputs})."
             )
+
+
+def find(network: str | type[Architecture]) -> tuple[str, type[Architecture]]:
+    """The name that a file would hold, and the class."""
+    if not isinstance(network, str):
+        name, found = usercode.reference_to(network), network
+        name = next((listed for listed in NETWORKS if NETWORKS[listed].reference == name), name)
+    elif network in NETWORKS:
+        name, found = network, usercode.load(NETWORKS[network].reference)
+    elif usercode.is_reference(network):
+        name, found = network, usercode.load(network)
+    else:
+        raise unknown("network", network, NETWORKS)
+    if not (inspect.isclass(found) and issubclass(found, Architecture)):
+        raise UsageError(_not_a_policy(name))
+    return name, found
+
+
+def taken_by(network: type[Architecture], offered: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
+    taken = inspect.signature(network.__init__).parameters
+    return tuple(item for item in offered.items() if item[0] in taken)
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+    """A class may have several names, so its refusals learn here which was used."""
+    try:
+        yield
+    except Unsuited as refusal:
+        raise Unsuited(refusal.reason, f"The network {name}") from None
+
+
+def _not_a_policy(name: str) -> str:
+    if name not in NETWORKS:
+        return f"The network {name} must be a subclass of rlcanon.Network."
+    return (
+        f"The network {name} gives no actions: it is its paper's {NETWORKS[name].role}. "
+        f"Choose one whose role is {POLICY} in `rlcanon list networks`."
+    )
 
 
 def default_network(inputs: Inputs) -> str:

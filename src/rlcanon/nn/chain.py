@@ -35,11 +35,13 @@ class Link(NamedTuple):
 class Chain(eqx.Module):
     layers: tuple[Any, ...]
     activations: tuple[str | None, ...] = eqx.field(static=True)
+    takes_images: bool = eqx.field(static=True)
     shape: Shape = eqx.field(static=True)  # of one output
 
     def __init__(self, shape: Shape, key: Array, *links: Link) -> None:
-        if len(shape) == 3:
-            _require_room(shape, links)
+        self.takes_images = len(shape) == 3
+        if self.takes_images:
+            require_room(shape, links)
         layers = []
         for link, own_key in zip(links, jax.random.split(key, len(links)), strict=True):
             layer, shape = link.build(shape, own_key)
@@ -51,9 +53,9 @@ class Chain(eqx.Module):
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def __call__(self, x: Array, joined: Array | None = None) -> Array:
-        """`joined` is the vector that enters at the chain's `join`."""
-        for layer, activation in zip(self.layers, self.activations, strict=True):
+    def __call__(self, x: Array, joined: Array | None = None, depth: int | None = None) -> Array:
+        """`joined` is the vector that enters at the chain's `join`; `depth` stops it early."""
+        for layer, activation in zip(self.layers[:depth], self.activations, strict=False):
             x = _activated(_applied(layer, x, joined), activation)
         return x
 
@@ -80,7 +82,7 @@ def _activated(x: Array, activation: str | None) -> Array:
     return x if activation is None else ACTIVATIONS[activation](x)
 
 
-def _require_room(image: Shape, links: Sequence[Link]) -> None:
+def require_room(image: Shape, links: Sequence[Link]) -> None:
     least = (1, 1)
     for link in reversed(links):
         least = link.window.span(least) if link.window else least

@@ -32,14 +32,29 @@ def normal(deviation: float) -> Init:
     return init
 
 
-def zero_bias(weights: jax.nn.initializers.Initializer) -> Init:
-    return lambda key, shape: (weights(key, shape, jnp.float32), jnp.zeros(shape[-1], jnp.float32))
+def zero_bias(init: Init) -> Init:
+    return lambda key, shape: (init(key, shape)[0], jnp.zeros(shape[-1], jnp.float32))
 
 
-def glorot(scale: float = 1.0) -> Init:
-    return zero_bias(jax.nn.initializers.variance_scaling(scale**2, "fan_avg", "uniform"))
+def caffe_xavier(key: Array, shape: Shape) -> tuple[Array, Array]:
+    """Caffe's form of Xavier initialisation, which counts the fan-in alone."""
+    return zero_bias(uniform(math.sqrt(3 / math.prod(shape[:-1]))))(key, shape)
 
 
-zeros = zero_bias(jax.nn.initializers.zeros)
-orthogonal = zero_bias(jax.nn.initializers.orthogonal())
-caffe_xavier = zero_bias(jax.nn.initializers.lecun_uniform())  # Caffe's counts the fan-in alone
+def glorot(key: Array, shape: Shape) -> tuple[Array, Array]:
+    fans = math.prod(shape[:-2]) * sum(shape[-2:])
+    return zero_bias(uniform(math.sqrt(6 / fans)))(key, shape)
+
+
+def small_glorot(key: Array, shape: Shape) -> tuple[Array, Array]:
+    weight, bias = glorot(key, shape)
+    return 0.1 * weight, bias
+
+
+def orthogonal(key: Array, shape: Shape) -> tuple[Array, Array]:
+    weight = jax.nn.initializers.orthogonal()(key, shape, jnp.float32)
+    return weight, jnp.zeros(shape[-1], jnp.float32)
+
+
+def zeros(key: Array, shape: Shape) -> tuple[Array, Array]:
+    return jnp.zeros(shape, jnp.float32), jnp.zeros(shape[-1], jnp.float32)
