@@ -15,6 +15,8 @@ from jax.experimental.compilation_cache import compilation_cache
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# XLA leaves half of a 512-bit vector unit idle unless it is asked.
+HOT = {"xla_cpu_prefer_vector_width": 512}
 # A program that runs once is not worth optimising.
 RUN_ONCE = {"xla_backend_optimization_level": 0}
 
@@ -32,7 +34,7 @@ class Static(Generic[T]):
         self.value = value
 
 
-_shared = functools.cache(Static)
+_shared = functools.lru_cache(1024)(Static)
 
 
 class Flat(NamedTuple, Generic[T]):
@@ -57,8 +59,11 @@ def size_in_bytes(tree: Any) -> int:
 
 
 @functools.cache
-def keep_compiled_programs() -> None:
-    """Turn on JAX's persistent cache, unless the user has set it up themselves."""
+def prepare_jax() -> None:
+    """Called at first use, never on import. What the user has set up is left alone."""
+    if "JAX_CPU_ENABLE_ASYNC_DISPATCH" not in os.environ:
+        # Handing a small program to another thread takes longer than running it.
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
     if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rlcanon"

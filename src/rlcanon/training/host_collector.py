@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.compiling import Flat, compiled
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue
@@ -39,9 +40,6 @@ class HostCollector:
     @property
     def idle(self) -> bool:
         return 0 not in self._playing
-
-    def abandon_episodes(self) -> None:
-        self._playing.clear()
 
     def gather(
         self, cadence: Cadence, finished: np.ndarray, policy: Flat[Policy], key: Array, before: int
@@ -181,12 +179,12 @@ def _programs(spec: Spec) -> tuple[Any, Any, Any]:
         return Flat.of(policy.tree.start(jnp.asarray(slots)))
 
     def act(policy: Flat[Policy], memory: Flat, obs: Obs, key: Array) -> Any:
-        key, used = jax.random.split(key)
+        key, used = keys.following(key), keys.child(key, 0)
         after, action, extras = policy.tree(memory.tree, obs.encoded(spec), used)
         return Flat.of(after), key, action, extras
 
     def carry_on(policy: Flat[Policy], memory: Flat, obs: Obs, key: Array) -> Any:
-        key, used = jax.random.split(key)
+        key, used = keys.following(key), keys.child(key, 0)
         after, action, extras = decide(spec, policy.tree, memory.tree, obs, used)
         return Flat.of(after), key, action, extras
 

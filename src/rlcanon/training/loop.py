@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
-from rlcanon.core import runs, trees
+from rlcanon.core import keys, runs, trees
 from rlcanon.core.errors import BadValue, RunFailed
 from rlcanon.core.settings import Settings
 from rlcanon.policies import file as policy_file
@@ -21,7 +22,7 @@ from rlcanon.training.collecting import Score
 from rlcanon.training.display import Display
 from rlcanon.training.logbook import EVALUATIONS, METRICS, Logbook
 from rlcanon.training.plan import Plan
-from rlcanon.training.runners import Limits, Runner
+from rlcanon.training.runner import Limits, Runner
 
 _CHUNK_SECONDS = 0.1
 _NO_LIMIT = 2**30
@@ -92,7 +93,7 @@ class Training:
         if self._checkpoint.path.exists():
             state, saved = self._checkpoint.load(self.runner.blank())
             self.progress = Progress(**saved)
-            self.runner.restore(state)
+            self.runner.state = jax.device_put(state)
             self.runner.score, self.runner.rounds = Score(*saved["score"]), saved["rounds"]
         else:
             self.runner.start(self._key(_TRAINING))
@@ -107,7 +108,6 @@ class Training:
             self._save()
             try:
                 self._spend_budget()
-                self.runner.finish()
                 if self.runner.score.steps:
                     self._report()
                 if self.plan.eval_episodes and self.progress.evaluated_steps != self.steps:
@@ -233,7 +233,7 @@ class Training:
         policy_file.save(self.folder / name, policy, self.runner.agent.spec, origin)
 
     def _key(self, stream: int) -> np.ndarray:
-        return np.array([stream, self.settings.seed], np.uint32)
+        return keys.from_seed(self.settings.seed, stream)
 
 
 def _next(steps: int, every: int) -> float:
