@@ -10,6 +10,7 @@ from rlcanon.networks.dqn import CONVOLUTIONS_2013
 from rlcanon.networks.forms import ActorCritic, Heads, Recurrent, seeing, through
 from rlcanon.nn.chain import Chain, conv, dense
 from rlcanon.nn.dense import Dense
+from rlcanon.nn.layer import children
 from rlcanon.nn.lstm import LSTM, Memory
 
 
@@ -21,7 +22,7 @@ class A3c(ActorCritic):
     value: Dense
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        keys = jax.random.split(key, 3)
+        keys = children(key, 3)
         self.body = seeing(inputs, keys[0], CONVOLUTIONS_2013, dense(256))
         self.policy, self.value = Dense(256, outputs, keys[1]), Dense(256, 1, keys[2])
 
@@ -40,7 +41,7 @@ class A3cLstm(A3c):
     lstm: LSTM
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        keys = jax.random.split(key)
+        keys = children(key)
         super().__init__(inputs, outputs, keys[0])
         self.lstm = LSTM(256, 256, keys[1])
 
@@ -62,7 +63,7 @@ class A3cMujoco(ActorCritic):
     value: Recurrent
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        towers = zip((outputs + 1, 1), jax.random.split(key), strict=True)
+        towers = zip((outputs + 1, 1), children(key), strict=True)
         self.policy, self.value = (
             Recurrent(self.encoder(inputs, key), 128, size, key) for size, key in towers
         )

@@ -3,7 +3,6 @@
 import math
 from typing import Any, ClassVar
 
-import jax
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
@@ -12,16 +11,20 @@ from rlcanon.nn.action_transform import ActionTransform
 from rlcanon.nn.chain import Chain, conv, crop, dense, reshape, seed_size, transposed
 from rlcanon.nn.convolution import Window
 from rlcanon.nn.initialisers import caffe_xavier, uniform, zero_bias
+from rlcanon.nn.layer import children
 from rlcanon.nn.lstm import LSTM, Memory
 from rlcanon.nn.network import Architecture
 
 _WINDOWS = Window.of(8, 2, (0, 1)), Window.of(6, 2, 1), Window.of(6, 2, 1), Window.of(4, 2)
-_PADDINGS = "The paddings, which the table omits, are those of the authors' code."
+_AS_CODED = (
+    "The paddings, which the table omits, follow the authors' code. So do the initial weights: "
+    "within 1 and 0.1 for the factors of the code and the action, 0.08 in an LSTM, and else Xavier."
+)
 
 
 class ActionConditional(Architecture):
     choices: ClassVar[tuple[str, ...]] = (
-        _PADDINGS,
+        _AS_CODED,
         "It sees 4 stacked frames and predicts one. Channels that 4 does not divide are one frame.",
     )
 
@@ -30,7 +33,7 @@ class ActionConditional(Architecture):
     decoder: Chain
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array, frames: int = 4) -> None:
-        shape, keys = sole_image_shape(inputs), jax.random.split(key, 3)
+        shape, keys = sole_image_shape(inputs), children(key, 3)
         layers = zip((64, 128, 128, 128), _WINDOWS, strict=True)
         down = (conv(filters, *window, init=caffe_xavier) for filters, window in layers)
         self.encoder = Chain(shape, keys[0], *down, dense(2048, init=caffe_xavier))
@@ -63,12 +66,12 @@ class ActionConditional(Architecture):
 
 
 class ActionConditionalLstm(ActionConditional):
-    choices = (_PADDINGS, "It sees one frame at each step.")
+    choices = (_AS_CODED, "It sees one frame at each step.")
 
     lstm: LSTM
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        keys = jax.random.split(key)
+        keys = children(key)
         super().__init__(inputs, outputs, keys[0], frames=1)
         self.lstm = LSTM(2048, 2048, keys[1], zero_bias(uniform(0.08)))
 

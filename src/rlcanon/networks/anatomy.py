@@ -69,10 +69,10 @@ def dissect(build: Callable[[Array], Architecture], inputs: Inputs, outputs: int
         name, lineage = _name(path), _lineage(network, path)
         if _is_layer(node) or isinstance(node, jax.ShapeDtypeStruct):
             fixed = any(isinstance(holder, Fixed) for holder in lineage)
-            notes = [_activation(lineage, path), fixed and "fixed"]
+            notes = [_label(node), _activation(lineage, path), "fixed" if fixed else None]
             parts[name] = Part(
                 name,
-                ", ".join(filter(None, [_label(node), *notes])),
+                ", ".join(filter(None, notes)),
                 shapes.get(name, getattr(node, "shape", ())[-1:]),
                 0 if fixed else parameter_count(node),
                 arithmetic.get(name, 0),
@@ -129,7 +129,7 @@ def _wiring(
 
     sources: dict[str, tuple[str, ...]] = {}
     arithmetic: dict[str, int] = {}
-    read = set()
+    read: set[str] = set()
     for equation in jaxpr.eqns:
         names, called = behind(equation.invars), str(equation.params.get("name"))
         read.update(names)

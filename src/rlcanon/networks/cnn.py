@@ -2,7 +2,6 @@
 
 import math
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -10,6 +9,7 @@ from rlcanon.core.features import Features, Inputs
 from rlcanon.nn.chain import Chain, Link, Shape, conv
 from rlcanon.nn.convolution import Window
 from rlcanon.nn.dense import Stack
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Network, Unsuited
 
 LARGE, SMALL = 64, 12  # the sides at which a stride of 4, and then of 2, is taken
@@ -21,7 +21,7 @@ class Cnn(Network):
     choices = (
         "Along each axis, kernels are 8 at stride 4 from 64 pixels up, 4 at stride 2 from 12 up, "
         "and otherwise 3. There are at least three layers, padded so that every pixel is seen. "
-        "At 84x84 they are those of dqn-2015; an image of under 64x64 pixels gets half the filters.",
+        "At 84x84 they are those of dqn-2015; an image of fewer than 64x64 gets half the filters.",
     )
 
     encoders: tuple[Chain, ...]
@@ -37,7 +37,7 @@ class Cnn(Network):
     ) -> None:
         if not inputs.images:
             raise Unsuited("needs an image, and these observations have none. Use mlp")
-        key, *keys = jax.random.split(key, 1 + len(inputs.images))
+        key, *keys = children(key, 1 + len(inputs.images))
         self.encoders = tuple(
             Chain(image, own_key, *_convolutions(image, activation))
             for image, own_key in zip(inputs.images, keys, strict=True)
@@ -52,7 +52,8 @@ class Cnn(Network):
 
 
 def _convolutions(image: Shape, activation: str) -> list[Link]:
-    size, links = (image[0], image[1]), []
+    size = image[0], image[1]
+    links: list[Link] = []
     filters = 32 if math.prod(size) >= LARGE**2 else 16
     while len(links) < 3 or max(size) >= SMALL:
         window = Window(*zip(_along(size[0]), _along(size[1]), strict=True))

@@ -7,11 +7,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
+from rlcanon.core.keys import philox
 from rlcanon.networks.forms import image, image_shape
 from rlcanon.nn.attention import Attention, blend, pick
 from rlcanon.nn.chain import Chain, conv
 from rlcanon.nn.dense import Dense
 from rlcanon.nn.initialisers import uniform
+from rlcanon.nn.layer import children
 from rlcanon.nn.lstm import LSTM, Memory
 from rlcanon.nn.network import Network
 
@@ -26,7 +28,8 @@ class Glance(NamedTuple):
 class DarqnSoft(Network):
     choices: ClassVar[tuple[str, ...]] = (
         "The first two convolutions, which the table omits, are those of dqn-2015.",
-        "The authors' LSTM has two biases for each gate, and so 1,024 more parameters.",
+        "The authors' LSTM has two biases for each gate, and so 1,024 more parameters. "
+        "As there, its weights start within 0.08.",
         "The gradient flows from the attention into the LSTM's earlier state. The authors' code "
         "drops it.",
     )
@@ -38,7 +41,7 @@ class DarqnSoft(Network):
     head: Dense
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        keys = jax.random.split(key, 4)
+        keys = children(key, 4)
         convolutions = conv(32, 8, 4), conv(64, 4, 2), conv(256, 3)
         self.body = Chain(image_shape(inputs), keys[0], *convolutions)
         self.attention = Attention(256, 256, 256, keys[1])
@@ -79,7 +82,7 @@ class DarqnHard(DarqnSoft):
     baseline: Dense
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        keys = jax.random.split(key)
+        keys = children(key)
         super().__init__(inputs, outputs, keys[0])
         self.baseline = Dense(256, 1, keys[1])
 
@@ -91,8 +94,8 @@ class DarqnHard(DarqnSoft):
         if key is None:
             weights, log_probability = pick(log_weights), jnp.zeros(len(vectors), jnp.float32)
         else:
-            keys = jax.random.split(key)
-            soft = jax.random.bernoulli(keys[0], soft_share, (len(vectors), 1))
+            keys = children(key)
+            soft = jax.random.bernoulli(philox(keys[0]), soft_share, (len(vectors), 1))
             drawn = jnp.where(soft, 0, pick(log_weights, keys[1]))
             weights = jnp.where(soft, jnp.exp(log_weights), drawn)
             log_probability = (drawn * log_weights).sum(-1)

@@ -3,7 +3,6 @@
 from typing import Any, ClassVar, Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -11,7 +10,7 @@ from rlcanon.core.errors import UsageError
 from rlcanon.core.features import Features, Inputs
 from rlcanon.nn.chain import Chain, perceptron
 from rlcanon.nn.dense import Dense
-from rlcanon.nn.layer import Fixed
+from rlcanon.nn.layer import Fixed, children
 from rlcanon.nn.network import Architecture
 
 
@@ -35,7 +34,7 @@ class DdmPendulum(Architecture):
     decoder: Chain
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        keys, size = jax.random.split(key, 4), min(self.components, inputs.size)
+        keys, size = children(key, 4), min(self.components, inputs.size)
         latent, hidden, predicting = self.latent, [self.width] * 2, [self.predictor_width] * 2
         self.pca = Fixed(Dense(inputs.size, size, keys[0]))
         self.encoder = Chain((size,), keys[1], *perceptron(*hidden, latent))
@@ -48,7 +47,7 @@ class DdmPendulum(Architecture):
         if len(pixels) <= size:
             raise UsageError(f"{size} principal components need more frames than {len(pixels)}.")
         mean = pixels.mean(0)
-        axes = jnp.linalg.svd(pixels - mean, full_matrices=False).Vh[:size].T
+        axes = jnp.linalg.svd(pixels - mean, full_matrices=False)[2][:size].T
         fitted = axes, -mean @ axes
         return eqx.tree_at(lambda ddm: (ddm.pca.held.weight, ddm.pca.held.bias), self, fitted)
 

@@ -14,7 +14,8 @@ from rlcanon.nn.initialisers import uniform
 _CONVOLUTIONS = conv(32, 8, 4), conv(32, 6), conv(32, 4)
 _RECONSTRUCTED = (
     "The paper gives no kernels or strides. These are one of several sets that come near its "
-    "430,000 parameters, and the actor and the critic each have their own."
+    "430,000 parameters, and the actor and the critic each have their own. The output layer "
+    "starts within 0.0003."
 )
 
 
@@ -26,9 +27,9 @@ def _state_layers(widths: tuple[int, ...], normalised: bool) -> list[Link]:
 
 
 class Ddpg(Feedforward):
-    choices = (
+    choices: ClassVar[tuple[str, ...]] = (
         "The paper's 130,000 parameters are those of one network, without batch norm's.",
-        "The output layer has no batch norm, and the agent applies its tanh.",
+        "The output layer starts within 0.003 and has no batch norm. The agent applies its tanh.",
         "Batch norm uses its running statistics, which only `training` moves. Under an agent "
         "that never calls it, it is a learned scale and shift. `batch_norm=False` leaves it out.",
     )
@@ -44,7 +45,9 @@ class Ddpg(Feedforward):
 
 
 class DdpgCritic(ActionValue):
-    choices: ClassVar[tuple[str, ...]] = ("Batch norm is as in ddpg, and stops at the action.",)
+    choices: ClassVar[tuple[str, ...]] = (
+        "The initial weights and batch norm are as in ddpg. Batch norm stops at the action.",
+    )
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array, batch_norm: bool = True) -> None:
         after = join(outputs), *perceptron(300, 1, last=uniform(3e-3))

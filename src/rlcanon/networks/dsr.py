@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -12,6 +11,7 @@ from rlcanon.networks.forms import image_shape, seeing, through
 from rlcanon.nn.chain import Chain, crop, dense, perceptron, reshape, seed_size, transposed
 from rlcanon.nn.convolution import Window
 from rlcanon.nn.dense import Dense
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Network
 
 
@@ -38,7 +38,7 @@ class Dsr(Network):
     def __init__(
         self, inputs: Inputs, outputs: int, key: Array, size: int = 512, reward_bias: bool = True
     ) -> None:
-        shape, keys = image_shape(inputs), jax.random.split(key, 3 + outputs)
+        shape, keys = image_shape(inputs), children(key, 3 + outputs)
         self.encoder = seeing(inputs, keys[0], CONVOLUTIONS_2015, dense(512), dense(size, "tanh"))
         windows = [Window.of(4, 2, padding) for padding in (0, 1, 0, 1)]
         self.decoder = Chain(

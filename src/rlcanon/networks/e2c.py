@@ -3,7 +3,6 @@
 import math
 from typing import Any, ClassVar, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -11,11 +10,13 @@ from rlcanon.core.features import Features, Inputs
 from rlcanon.networks.forms import image, sole_image_shape
 from rlcanon.nn.chain import Chain, Link, Shape, conv, crop, max_pool, perceptron, reshape, upsample
 from rlcanon.nn.initialisers import orthogonal
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Architecture
 
 _SHARED = (
     "The dynamics give v, r, B and o, for z' = (I + v r^T) z + B u + o.",
     "The decoder gives logits, and the loss applies the sigmoid.",
+    "Weights start orthogonal.",
 )
 _CONVOLUTIONAL = (
     *_SHARED,
@@ -66,7 +67,7 @@ class E2c(Architecture):
     dynamics: Chain
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        shape, keys, latent = sole_image_shape(inputs), jax.random.split(key, 3), self.latent
+        shape, keys, latent = sole_image_shape(inputs), children(key, 3), self.latent
         down = [link for n in self.encoder_filters for link in (_conv(n), max_pool(2))]
         code = 2 * latent if self.variational else latent
         self.encoder = Chain(shape, keys[0], *down, *_dense(*self.encoder_widths, code))
@@ -112,7 +113,7 @@ class E2cPendulum(E2c):
 
 
 class E2cCartPole(E2c):
-    choices = (
+    choices: ClassVar[tuple[str, ...]] = (
         *_CONVOLUTIONAL,
         "The table lists no pooling here, yet up-samples three times. Each convolution is pooled.",
     )

@@ -10,6 +10,7 @@ from jax import Array
 from rlcanon.core.features import Features, Inputs
 from rlcanon.networks.forms import seeing, through
 from rlcanon.nn.chain import Chain, conv, dense, perceptron
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Architecture
 
 
@@ -32,7 +33,7 @@ class Empowerment(Architecture):
     horizon: int = eqx.field(static=True)
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array, horizon: int = 5) -> None:
-        keys, earlier = jax.random.split(key, 4), (horizon - 1) * outputs
+        keys, earlier = children(key, 4), (horizon - 1) * outputs
         self.encoder = seeing(inputs, keys[0], [conv(10, 4), conv(10, 3, 2)], dense(100))
         self.source = Chain((100 + earlier,), keys[1], *perceptron(100, outputs))
         self.decoder = Chain((200 + earlier,), keys[2], *perceptron(100, outputs))

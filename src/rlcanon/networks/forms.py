@@ -8,8 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
+from rlcanon.core.keys import child
 from rlcanon.nn.chain import Chain, Link, Shape, join
 from rlcanon.nn.dense import Dense, Init, fan_in_uniform
+from rlcanon.nn.layer import children
 from rlcanon.nn.lstm import LSTM, Memory
 from rlcanon.nn.network import Architecture, Network, Unsuited
 
@@ -51,6 +53,9 @@ def entering(chain: Chain, features: Features) -> tuple[Array, Array | None]:
     return (image(features), features.vector) if chain.takes_images else (features.flat(), None)
 
 
+GLOROT = "Weights start from Glorot's uniform range, and biases at zero."
+
+
 class Heads(NamedTuple):
     """What an actor-critic computes at one step."""
 
@@ -83,7 +88,7 @@ class Feedforward(Network):
     head: Dense
 
     def __init__(self, body: Chain, outputs: int, key: Array, init: Init = fan_in_uniform) -> None:
-        self.body, self.head = body, Dense(body.size, outputs, apart(key), init)
+        self.body, self.head = body, Dense(body.size, outputs, _apart(key), init)
 
     def embed(self, features: Features) -> Array:
         """The last hidden layer."""
@@ -118,7 +123,7 @@ class Recurrent(Network):
     head: Dense
 
     def __init__(self, body: Chain, cells: int, outputs: int, key: Array) -> None:
-        keys = jax.random.split(apart(key))
+        keys = children(_apart(key))
         self.body, self.lstm = body, LSTM(body.size, cells, keys[0])
         self.head = Dense(cells, outputs, keys[1])
 
@@ -168,6 +173,6 @@ class ActionValue(Architecture):
         return self(features, action)
 
 
-def apart(key: Array) -> Array:
-    """A key that is none of those that splitting this one gives to a chain's layers."""
-    return jax.random.fold_in(key, 2**31)
+def _apart(key: Array) -> Array:
+    """A child of the key that a chain built from it has not used."""
+    return child(key, 2**20)

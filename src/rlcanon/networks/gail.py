@@ -4,7 +4,7 @@ import equinox as eqx
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
-from rlcanon.networks.forms import ActionValue, Gaussian, StateValue
+from rlcanon.networks.forms import GLOROT, ActionValue, Gaussian, StateValue
 from rlcanon.nn.chain import Chain, dense, join, linear
 from rlcanon.nn.initialisers import glorot, small_glorot, zeros
 
@@ -12,7 +12,11 @@ _HIDDEN = [dense(100, "tanh", glorot)] * 2
 
 
 class Gail(Gaussian):
-    choices = ("The policy, the discriminator and the value share this shape, but no weights.",)
+    choices = (
+        "The policy, the discriminator and the value share this shape, but no weights.",
+        GLOROT,
+        "The output layer starts a tenth as large.",
+    )
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array, continuous: bool = True) -> None:
         body = Chain((inputs.size,), key, *_HIDDEN)
@@ -25,6 +29,7 @@ class GailDiscriminator(ActionValue):
     choices = (
         "As in the authors' code, the output layer starts at zero, and with discrete actions "
         "(`continuous=False`) it sees the state alone and has one logit for each action.",
+        GLOROT,
     )
 
     continuous: bool = eqx.field(static=True)
@@ -43,5 +48,7 @@ class GailDiscriminator(ActionValue):
 
 
 class GailValue(StateValue):
+    choices = (GLOROT,)
+
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
         self.chain = Chain((inputs.size,), key, *_HIDDEN, linear(1, glorot))

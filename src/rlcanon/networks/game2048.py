@@ -1,12 +1,12 @@
 """The two networks of Mostafa Samir's attempt at 2048 (2016)."""
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
 from rlcanon.networks.forms import Feedforward, Recurrent, image, image_shape
 from rlcanon.nn.chain import Chain, conv, dense, join, require_room
+from rlcanon.nn.layer import children
 
 
 class Drqn2048(Recurrent):
@@ -20,7 +20,7 @@ class Drqn2048(Recurrent):
     views: tuple[Chain, ...]
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        shape, (key, *keys) = image_shape(inputs), jax.random.split(key, 4)
+        shape, (key, *keys) = image_shape(inputs), children(key, 4)
         require_room(shape, [conv(32, 4)])
         kernels = zip([(4, 1), (1, 4), (2, 2)], keys, strict=True)
         self.views = tuple(Chain(shape, own_key, conv(32, kernel)) for kernel, own_key in kernels)

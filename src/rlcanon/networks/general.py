@@ -62,6 +62,8 @@ class Lstm(Network):
 class Linear(Network):
     """One matrix with no bias, starting from zero."""
 
+    choices = ("It has no bias, and starts at zero.",)
+
     weight: Array
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
+from rlcanon.core.keys import child, philox
 from rlcanon.nn.dense import Stack
 from rlcanon.nn.network import Network
 
@@ -39,6 +40,6 @@ class InteractiveControl(Network):
         for depth, layer in enumerate(self.stack.layers[:-1]):
             x = jnp.tanh(layer(x))
             if key is not None:
-                x += noise * jax.random.normal(jax.random.fold_in(key, depth), x.shape, x.dtype)
+                x += noise * jax.random.normal(philox(child(key, depth)), x.shape, x.dtype)
         x = self.stack.layers[-1](x)
         return x[:, : self.memory_units], x[:, self.memory_units :]

@@ -3,12 +3,12 @@
 from typing import Any
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
 from rlcanon.nn.chain import Chain, conv_1d, dense, join, perceptron
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Network, Unsuited
 
 _SHORTEST_TERRAIN = 14  # what kernels of 8, 4 and 4 span
@@ -36,7 +36,7 @@ class Mace(Network):
                 f"needs observations that begin with {max(terrain, _SHORTEST_TERRAIN)} heights of "
                 f"terrain, and these hold {min(terrain, inputs.size)} numbers"
             )
-        keys = jax.random.split(key, 2 + actors)
+        keys = children(key, 2 + actors)
         reading = conv_1d(16, 8), conv_1d(32, 4), conv_1d(32, 4), dense(64)
         self.body = Chain((terrain, 1), keys[0], *reading, join(inputs.size - terrain), dense(256))
         self.critics = Chain((256,), keys[1], *perceptron(128, actors))

@@ -5,7 +5,6 @@ An item is a bag of words: a pixel, with one channel for each word of the vocabu
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -14,10 +13,14 @@ from rlcanon.networks.forms import ActorCritic, Heads
 from rlcanon.nn.attention import MemoryHops
 from rlcanon.nn.chain import Chain, conv, dense, join, linear, max_pool, perceptron
 from rlcanon.nn.initialisers import normal
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Unsuited
 
 _INIT = normal(0.2)
-_SIZES = "The width of 20 (set by `width`) and the 960 words are those of the authors' code."
+_SIZES = (
+    "The width of 20 (set by `width`), the 960 words and the initial weights, Gaussian with "
+    "deviation 0.2, are those of the authors' code."
+)
 
 
 class _Mazebase(ActorCritic):
@@ -29,7 +32,7 @@ class _Mazebase(ActorCritic):
     def __init__(self, size: int, width: int, outputs: int, key: Array) -> None:
         self.policy, self.baseline = (
             Chain((size,), own_key, *perceptron(width, count, then="tanh", init=_INIT))
-            for count, own_key in zip((outputs, 1), jax.random.split(key), strict=True)
+            for count, own_key in zip((outputs, 1), children(key), strict=True)
         )
 
     def embed(self, features: Features) -> Array:
@@ -44,7 +47,7 @@ class MazebaseMemnn(_Mazebase):
     choices = (
         _SIZES,
         "Each pixel of each image is an item, and its channels count its words, one of which "
-        "should give its place. Empty items get no attention; the authors' code does not mask them.",
+        "should give its place. Empty items get no attention; in the authors' code they do.",
     )
 
     hops: MemoryHops
@@ -52,7 +55,7 @@ class MazebaseMemnn(_Mazebase):
     def __init__(
         self, inputs: Inputs, outputs: int, key: Array, width: int = 20, hops: int = 3
     ) -> None:
-        vocabularies, keys = {image[2] for image in inputs.images}, jax.random.split(key)
+        vocabularies, keys = {image[2] for image in inputs.images}, children(key)
         if len(vocabularies) != 1:
             raise Unsuited("needs items: images that all have one channel for each word")
         super().__init__(width + inputs.vector, width, outputs, keys[0])
@@ -78,7 +81,7 @@ class MazebaseConvnet(_Mazebase):
         if not inputs.images:
             raise Unsuited("needs a grid: an image that has one channel for each word")
         grid, *info = inputs.images
-        keys = jax.random.split(key, 2 + len(info))
+        keys = children(key, 2 + len(info))
         embedding = conv(width, 1, then="tanh", init=_INIT, bias=False)
         local = conv(20, 3, then="tanh", init=_INIT)
         ending = dense(width, "tanh", _INIT), linear(width, _INIT)

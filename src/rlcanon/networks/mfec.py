@@ -13,7 +13,7 @@ from rlcanon.nn.chain import Chain, conv, crop, dense, linear, reshape, seed_siz
 from rlcanon.nn.convolution import Window
 from rlcanon.nn.dense import Dense
 from rlcanon.nn.initialisers import normal
-from rlcanon.nn.layer import Fixed
+from rlcanon.nn.layer import Fixed, children
 from rlcanon.nn.network import Architecture
 
 LATENT = 32
@@ -31,7 +31,7 @@ class MfecVae(Architecture):
     decoder: Chain
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        shape, keys = sole_image_shape(inputs), jax.random.split(key)
+        shape, keys = sole_image_shape(inputs), children(key)
         convolutions = conv(32, 4, 2), conv(32, 5, 2), conv(64, 5, 2), conv(64, 4, 2)
         self.encoder = Chain(shape, keys[0], *convolutions, dense(512), linear(2 * LATENT))
         windows = [Window.of(kernel, 2) for kernel in (4, 5, 5, 4)]

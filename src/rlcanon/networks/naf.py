@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -10,6 +9,7 @@ from jax import Array
 from rlcanon.core.features import Features, Inputs
 from rlcanon.networks.forms import ActionValue, Feedforward
 from rlcanon.nn.chain import Chain, dense, join, perceptron
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Network
 
 
@@ -31,7 +31,7 @@ class Naf(Network):
         sizes = outputs, 1, outputs * (outputs + 1) // 2
         self.mean, self.state_value, self.triangle = (
             Chain((inputs.size,), own_key, *perceptron(200, 200, size))
-            for size, own_key in zip(sizes, jax.random.split(key, 3), strict=True)
+            for size, own_key in zip(sizes, children(key, 3), strict=True)
         )
 
     def __call__(self, features: Features) -> Array:

@@ -11,7 +11,7 @@ from rlcanon.core.features import Features, Inputs
 from rlcanon.networks.forms import ActorCritic, Heads, image, image_shape
 from rlcanon.nn.adapter import Adapter
 from rlcanon.nn.chain import Chain, Link, conv, dense, join, require_room
-from rlcanon.nn.layer import Fixed
+from rlcanon.nn.layer import Fixed, children
 
 SCALE = 0.1  # of the earlier columns, at first; the paper draws it from 1, 0.1 and 0.01
 
@@ -30,7 +30,7 @@ class Column(eqx.Module):
     def __init__(
         self, inputs: Inputs, outputs: int, key: Array, earlier: int, scale: float
     ) -> None:
-        keys, links = iter(jax.random.split(key, 9)), _layers(outputs, bias=True)
+        keys, links = iter(children(key, 9)), _layers(outputs, bias=True)
         shape = image_shape(inputs)
         require_room(shape, links)
         layers = []
@@ -67,7 +67,7 @@ class Progressive(ActorCritic):
     column: Column
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array, columns: int = 1) -> None:
-        keys = jax.random.split(key, columns)
+        keys = children(key, columns)
         *earlier, self.column = (Column(inputs, outputs, keys[n], n, SCALE) for n in range(columns))
         self.earlier = Fixed(tuple(earlier))
 

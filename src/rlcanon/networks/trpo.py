@@ -6,16 +6,18 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
-from rlcanon.networks.forms import Feedforward, Gaussian, Recurrent, seeing
+from rlcanon.networks.forms import GLOROT, Feedforward, Gaussian, Recurrent, seeing
 from rlcanon.nn.chain import Chain, conv, dense, linear
 from rlcanon.nn.initialisers import glorot, small_glorot
+
+_START = GLOROT, "The output layer starts a tenth as large, as in the author's later code."
 
 
 class TrpoSwimmer(Gaussian):
     choices = (
         "There is one hidden layer, of tanh. The paper's counts (364, 4,806 and 8,206) fit "
         "neither one nor two layers of its stated widths.",
-        "The output layer starts at a tenth of the usual size, as in the author's later code.",
+        *_START,
     )
     width: ClassVar[int] = 30
 
@@ -36,6 +38,7 @@ class TrpoAtari(Feedforward):
         "and 2, for the joystick's two axes and its button) are inferred: they give the paper's "
         "33,500 parameters exactly.",
         "The activation is ReLU.",
+        *_START,
     )
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
@@ -44,7 +47,7 @@ class TrpoAtari(Feedforward):
 
 
 class Benchmark(Gaussian):
-    choices = ("The third hidden layer is linear, as the table's wording has it.",)
+    choices = ("The third hidden layer is linear, as the table's wording has it.", GLOROT)
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array, continuous: bool = True) -> None:
         layers = dense(100, "tanh", glorot), dense(50, "tanh", glorot), linear(25, glorot)

@@ -4,22 +4,24 @@ import itertools
 from typing import Any, ClassVar
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
-from rlcanon.networks.forms import Gaussian, StateValue
+from rlcanon.core.keys import child
+from rlcanon.networks.forms import GLOROT, Gaussian, StateValue
 from rlcanon.nn.bayesian import BayesianDense
 from rlcanon.nn.chain import Chain, dense, perceptron
 from rlcanon.nn.dense import ACTIVATIONS, Dense
 from rlcanon.nn.initialisers import glorot, zeros
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Architecture
 
 PRIOR_DEVIATION = 0.5
 
 
 class VimeClassic(Gaussian):
+    choices = (GLOROT,)
     widths: ClassVar[tuple[int, ...]] = (32,)
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array, continuous: bool = True) -> None:
@@ -35,7 +37,7 @@ class VimeClassicDynamics(Architecture):
     """Predicts the next state."""
 
     choices: ClassVar[tuple[str, ...]] = (
-        "Each weight is two parameters. Means start from N(0, 1), and deviations at the prior's 0.5.",
+        "A weight is two parameters. Means start from N(0, 1), and deviations at the prior's 0.5.",
     )
     widths: ClassVar[tuple[int, ...]] = (32,)
 
@@ -44,7 +46,7 @@ class VimeClassicDynamics(Architecture):
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
         sizes = inputs.size + outputs, *self.widths, inputs.size
-        pairs = zip(itertools.pairwise(sizes), jax.random.split(key, len(sizes) - 1), strict=True)
+        pairs = zip(itertools.pairwise(sizes), children(key, len(sizes) - 1), strict=True)
         self.layers = tuple(BayesianDense(*shape, key, PRIOR_DEVIATION) for shape, key in pairs)
         self.activation = "relu"
 
@@ -52,7 +54,7 @@ class VimeClassicDynamics(Architecture):
         """With a key, each row meets its own draw of the weights; without, their means."""
         x = features.plus(action).flat()
         for depth, layer in enumerate(self.layers):
-            own_key = None if key is None else jax.random.fold_in(key, depth)
+            own_key = None if key is None else child(key, depth)
             x = layer(ACTIVATIONS[self.activation](x) if depth else x, own_key)
         return x
 
@@ -73,6 +75,8 @@ class VimeLocomotionDynamics(VimeClassicDynamics):
 
 
 class VimeClassicBaseline(StateValue):
+    choices = (GLOROT,)
+
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
         self.chain = Chain((inputs.size,), key, *perceptron(32, 1, init=glorot))
 
@@ -80,7 +84,7 @@ class VimeClassicBaseline(StateValue):
 class VimeLocomotionBaseline(Architecture):
     choices = (
         "It is rllab's: linear in the observation (clipped at 10), its square, and three powers "
-        "of the time in hundreds of steps.",
+        "of the time in hundreds of steps. It starts at zero.",
     )
 
     linear: Dense

@@ -1,12 +1,12 @@
 """The visuomotor policy (Levine and others, 2015)."""
 
-import jax
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
 from rlcanon.networks.forms import image, image_shape
 from rlcanon.nn.attention import SpatialSoftmax
 from rlcanon.nn.chain import Chain, conv, join, perceptron
+from rlcanon.nn.layer import children
 from rlcanon.nn.network import Network
 
 
@@ -21,7 +21,7 @@ class Visuomotor(Network):
     motor: Chain
 
     def __init__(self, inputs: Inputs, outputs: int, key: Array) -> None:
-        keys = jax.random.split(key)
+        keys = children(key)
         self.vision = Chain(image_shape(inputs), keys[0], conv(64, 7, 2), conv(32, 5), conv(32, 5))
         self.softmax = SpatialSoftmax()
         self.motor = Chain((32, 2), keys[1], join(inputs.vector), *perceptron(40, 40, outputs))

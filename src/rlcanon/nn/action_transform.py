@@ -1,11 +1,10 @@
 """The multiplicative action transform (Oh and others, 2015)."""
 
-import jax
 from jax import Array
 
 from rlcanon.nn.dense import Dense
 from rlcanon.nn.initialisers import caffe_xavier, uniform, zero_bias
-from rlcanon.nn.layer import Layer
+from rlcanon.nn.layer import Layer, children
 
 
 class ActionTransform(Layer):
@@ -16,7 +15,7 @@ class ActionTransform(Layer):
     to_code: Dense
 
     def __init__(self, size: int, actions: int, factors: int, key: Array) -> None:
-        keys = jax.random.split(key, 3)
+        keys = children(key, 3)
         self.from_code = Dense(size, factors, keys[0], zero_bias(uniform(1.0)))
         self.from_action = Dense(actions, factors, keys[1], zero_bias(uniform(0.1)))
         self.to_code = Dense(factors, size, keys[2], caffe_xavier)

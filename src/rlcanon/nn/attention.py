@@ -5,8 +5,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core.keys import philox
 from rlcanon.nn.dense import Dense, Init
-from rlcanon.nn.layer import Layer
+from rlcanon.nn.layer import Layer, children
 
 
 class SpatialSoftmax(Layer):
@@ -32,7 +33,7 @@ class Attention(Layer):
     score: Dense
 
     def __init__(self, size: int, query: int, units: int, key: Array) -> None:
-        keys = jax.random.split(key, 3)
+        keys = children(key, 3)
         self.places = Dense(size, units, keys[0])
         self.query = Dense(query, units, keys[1], bias=False)
         self.score = Dense(units, 1, keys[2])
@@ -58,7 +59,7 @@ def pick(log_weights: Array, key: Array | None = None) -> Array:
     nothing of that, so the likeliest place passes the gradient of the soft weights.
     """
     if key is not None:
-        drawn = jax.random.categorical(key, log_weights)
+        drawn = jax.random.categorical(philox(key), log_weights)
         return jax.nn.one_hot(drawn, log_weights.shape[-1], dtype=log_weights.dtype)
     soft = jnp.exp(log_weights)
     likeliest = jax.nn.one_hot(soft.argmax(-1), soft.shape[-1], dtype=soft.dtype)
@@ -77,7 +78,7 @@ class MemoryHops(Layer):
     hops: int = eqx.field(static=True)
 
     def __init__(self, vocabulary: int, width: int, hops: int, key: Array, init: Init) -> None:
-        sizes = zip((vocabulary, vocabulary, width), jax.random.split(key, 3), strict=True)
+        sizes = zip((vocabulary, vocabulary, width), children(key, 3), strict=True)
         self.keys, self.values, self.carry = (
             Dense(size, width, own_key, init, bias=False) for size, own_key in sizes
         )

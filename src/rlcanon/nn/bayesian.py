@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core.keys import philox
 from rlcanon.nn.dense import Dense
 from rlcanon.nn.initialisers import normal
 from rlcanon.nn.layer import Layer
@@ -31,7 +32,9 @@ class BayesianDense(Layer):
             return mean
         # Drawing the outputs has the distribution of drawing the weights, with far fewer numbers.
         variances = jax.tree.map(lambda rho: jax.nn.softplus(rho) ** 2, self.rho)
-        return mean + jnp.sqrt(variances(x**2)) * jax.random.normal(key, mean.shape, mean.dtype)
+        return mean + jnp.sqrt(variances(x**2)) * jax.random.normal(
+            philox(key), mean.shape, mean.dtype
+        )
 
     def divergence(self, prior: float) -> Array:
         """The KL divergence of the weights from independent N(0, prior^2)."""

@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -18,7 +17,7 @@ from rlcanon.nn.batch_norm import BatchNorm
 from rlcanon.nn.convolution import Conv, MaxPool, TransposedConv, Upsample, Window
 from rlcanon.nn.correlation import Pair
 from rlcanon.nn.dense import ACTIVATIONS, Dense, Init, fan_in_uniform
-from rlcanon.nn.layer import Layer
+from rlcanon.nn.layer import Layer, children
 from rlcanon.nn.network import Unsuited
 
 Shape = tuple[int, ...]
@@ -43,7 +42,7 @@ class Chain(eqx.Module):
         if self.takes_images:
             require_room(shape, links)
         layers = []
-        for link, own_key in zip(links, jax.random.split(key, len(links)), strict=True):
+        for link, own_key in zip(links, children(key, len(links)), strict=True):
             layer, shape = link.build(shape, own_key)
             layers.append(layer)
         self.layers, self.shape = tuple(layers), shape
@@ -60,7 +59,7 @@ class Chain(eqx.Module):
         return x
 
     def training(self, x: Array, joined: Array | None = None) -> tuple["Chain", Array]:
-        """With batch norm on the batch's statistics; also gives the chain that has taken them in."""
+        """On the batch's own statistics; also gives the chain that has taken them in."""
         layers = []
         for layer, activation in zip(self.layers, self.activations, strict=True):
             if isinstance(layer, BatchNorm):

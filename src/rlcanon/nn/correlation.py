@@ -122,11 +122,10 @@ def _kernel(images: Array, maps: Array, grid: Grid) -> Array:
 def _patches(images: Array, grid: Grid) -> Array:
     count, height, _, channels = images.shape
     steps = (1, grid.stride[0], grid.stride[1] * channels)
-    corners = jnp.indices((count, *grid.places), "int32", sparse=True)
-    corners = jnp.broadcast_arrays(*(i * step for i, step in zip(corners, steps, strict=True)))
+    corners = jnp.moveaxis(jnp.indices((count, *grid.places), "int32"), 0, -1)
     return lax.gather(
         images.reshape(count, height, -1),
-        jnp.stack(corners, axis=-1),
+        corners * jnp.array(steps, "int32"),
         lax.GatherDimensionNumbers((3, 4), (0,), (0, 1, 2)),
         (1, grid.kernel[0], grid.kernel[1] * channels),
         mode="promise_in_bounds",

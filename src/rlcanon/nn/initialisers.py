@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rlcanon.core.keys import philox
 from rlcanon.nn.dense import Init, fan_in_uniform
 
 Shape = tuple[int, ...]
@@ -26,7 +27,7 @@ def normal(deviation: float) -> Init:
     """Weights and biases from a Gaussian."""
 
     def init(key: Array, shape: Shape) -> tuple[Array, Array]:
-        values = jax.random.normal(key, (math.prod(shape[:-1]) + 1, shape[-1]), jnp.float32)
+        values = jax.random.normal(philox(key), (math.prod(shape[:-1]) + 1, shape[-1]), jnp.float32)
         return deviation * values[:-1].reshape(shape), deviation * values[-1]
 
     return init
@@ -52,7 +53,7 @@ def small_glorot(key: Array, shape: Shape) -> tuple[Array, Array]:
 
 
 def orthogonal(key: Array, shape: Shape) -> tuple[Array, Array]:
-    weight = jax.nn.initializers.orthogonal()(key, shape, jnp.float32)
+    weight = jax.nn.initializers.orthogonal()(philox(key), shape, jnp.float32)
     return weight, jnp.zeros(shape[-1], jnp.float32)
 
 

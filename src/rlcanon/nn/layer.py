@@ -4,6 +4,9 @@ from typing import Any, Generic, TypeVar
 
 import equinox as eqx
 import jax
+from jax import Array
+
+from rlcanon.core.keys import child
 
 T = TypeVar("T")
 
@@ -31,3 +34,8 @@ def parameter_count(tree: Any) -> int:
     """The trainable weights, whether they are arrays or only their shapes."""
     leaves = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, Fixed))
     return sum(leaf.size for leaf in leaves if hasattr(leaf, "shape"))
+
+
+def children(key: Array, count: int = 2) -> list[Array]:
+    """A key for each part of a network."""
+    return [child(key, index) for index in range(count)]

@@ -1,5 +1,6 @@
 """Long short-term memory, with one bias vector for each gate."""
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -37,9 +38,8 @@ class LSTM(Layer):
         """Along [time, batch], starting afresh wherever `first` is set."""
         # The inputs' share of the gates needs no memory, so it is one large product for all steps.
         from_inputs, from_hidden = jnp.split(self.gates.weight, [x.shape[-1]])
-        driven = (x.reshape(first.size, -1) @ from_inputs + self.gates.bias).reshape(
-            *first.shape, -1
-        )
+        inputs_only = eqx.tree_at(lambda gates: gates.weight, self.gates, from_inputs)
+        driven = inputs_only(x.reshape(first.size, -1)).reshape(*first.shape, -1)
         fresh = self.start(first.shape[1])
 
         def step(memory: Memory, now: tuple[Array, Array]) -> tuple[Memory, Array]:
