@@ -11,9 +11,10 @@ from rlcanon.nn.correlation import correlate
 KEY = jax.random.key(0)
 CASES = {
     "stride divides the kernel": ((12, 12), Window.of(4, 2)),
-    "it does not, and pixels are left over": ((13, 10), Window.of(5, 3)),
+    "it does not, and pixels are left over": ((12, 10), Window.of(3, 2)),
     "stride above the kernel": ((9, 9), Window.of(2, 3)),
     "nothing square": ((9, 11), Window.of((3, 4), (1, 2), (0, 2))),
+    "more weights than places": ((8, 6), Window.of((5, 3), (2, 3))),
     "one place": ((4, 5), Window.of((4, 4), 2)),
 }
 
@@ -40,9 +41,9 @@ def reference_transposed(maps, weight, window):
     (tall, wide), (down, across), (top, left) = window
     count, rows, columns, _ = maps.shape
     height, width = (rows - 1) * down + tall, (columns - 1) * across + wide
-    images = np.zeros((count, height, width, weight.shape[2]))
+    images = np.zeros((count, height, width, weight.shape[3]))
     for i, j in np.ndindex(rows, columns):
-        stamp = np.einsum("nf,hwcf->nhwc", maps[:, i, j], weight)
+        stamp = np.einsum("nf,fhwc->nhwc", maps[:, i, j], weight)
         images[:, i * down : i * down + tall, j * across : j * across + wide] += stamp
     return images[:, top : height - top, left : width - left]
 
@@ -111,15 +112,6 @@ def loss_of(convolve):
 
 def agree(transform, *arguments):
     close(*(jax.jit(transform(loss_of(convolve)))(*arguments) for convolve in (ours, stock)))
-
-
-@pytest.mark.parametrize(("count", "channels", "filters"), [(7, 2, 3), (1, 2, 64)])
-def test_gradients_hold_in_uneven_chunks_and_with_large_kernels(
-    monkeypatch, count, channels, filters
-):
-    monkeypatch.setattr(correlation, "_PATCH_BYTES", 3000)
-    x, w = random(count, 8, 6, channels), random(3, 3, channels, filters)
-    agree(lambda loss: jax.grad(loss, (0, 1)), x, w)
 
 
 def test_forward_over_reverse_gives_hessian_products():

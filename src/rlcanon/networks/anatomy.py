@@ -68,7 +68,7 @@ def dissect(build: Callable[[Array], Architecture], inputs: Inputs, outputs: int
     for path, node in jax.tree.leaves_with_path(network, is_leaf=_is_layer):
         name, lineage = _name(path), _lineage(network, path)
         if _is_layer(node) or isinstance(node, jax.ShapeDtypeStruct):
-            fixed = any(isinstance(holder, Fixed) for holder in lineage)
+            fixed = parameter_count(node) and any(isinstance(part, Fixed) for part in lineage)
             notes = [_label(node), _activation(lineage, path), "fixed" if fixed else None]
             parts[name] = Part(
                 name,

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from rlcanon.networks.description import Description, spell
 
-MARGIN, TITLE, HEIGHT, GAP = 20, 56, 42, 24
+MARGIN, TITLE, HEIGHT, GAP = 20, 56, 54, 32
 LETTER = 7.4  # the width of one, generously
 INK, FAINT = "#1f2933", "#616e7c"
 FILLS = {"conv": "#d3e6f8", "dense": "#fbe8c9", "LSTM": "#dcd7f3"}
@@ -15,17 +15,18 @@ INPUT, WEIGHTED, PLAIN = "#d8efdc", "#f8d9dc", "#eef0f2"
 
 
 def svg(description: Description) -> str:
-    boxes = {name: (name, spell(shape), INPUT) for name, shape in description.inputs.items()}
+    boxes = {
+        name: ("input", name, spell(shape), INPUT) for name, shape in description.inputs.items()
+    }
     sources: dict[str, tuple[str, ...]] = dict.fromkeys(boxes, ())
     for part in description.layers:
         known = (fill for word, fill in FILLS.items() if word in part.kind)
         fill = next(known, WEIGHTED if part.parameters else PLAIN)
         count = f"; {part.parameters:,} parameters" if part.parameters else ""
-        kind = part.name if part.kind == "weights" else part.kind
-        boxes[part.name] = kind, spell(part.output_shape) + count, fill
+        boxes[part.name] = part.name, part.kind, spell(part.output_shape) + count, fill
         sources[part.name] = part.sources
 
-    wide = round(LETTER * max(len(line) for box in boxes.values() for line in box[:2])) + 12
+    wide = round(LETTER * max(len(line) for box in boxes.values() for line in box[:3])) + 12
     corners = {
         name: (MARGIN + lane * (wide + GAP), MARGIN + TITLE + row * (HEIGHT + GAP))
         for name, (row, lane) in places(sources).items()
@@ -47,16 +48,16 @@ def svg(description: Description) -> str:
         for source in sources[name]:
             # Down the source's own lane, which is kept clear, and across in the last gap.
             start, bottom = corners[source][0] + wide // 2, corners[source][1] + HEIGHT
-            route = f"M{start} {bottom}V{top - GAP // 2 - 2}H{x}V{top - 5}"
+            route = f"M{start} {bottom}V{top - GAP + 2}L{x} {top - 10}V{top - 5}"
             _element(root, "path", d=route, fill="none", stroke=FAINT)
         if sources[name]:
             _element(root, "path", d=f"M{x} {top}l-4 -6h8z", fill=FAINT)
-        kind, details, fill = boxes[name]
+        caption, kind, details, fill = boxes[name]
         group = _element(root, "g", text_anchor="middle")
-        _element(group, "title", name)
         _element(group, "rect", x=left, y=top, width=wide, height=HEIGHT, rx=6, fill=fill)
-        _element(group, "text", kind, x=x, y=top + 18, font_size=13, fill=INK)
-        _element(group, "text", details, x=x, y=top + 34, font_size=11, fill=FAINT)
+        _element(group, "text", caption, x=x, y=top + 14, font_size=10, fill=FAINT)
+        _element(group, "text", kind, x=x, y=top + 31, font_size=13, fill=INK)
+        _element(group, "text", details, x=x, y=top + 46, font_size=11, fill=FAINT)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode") + "\n"
 
@@ -73,7 +74,7 @@ def places(sources: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[int, int]]
 
     lanes: dict[str, int] = {}
     free_from: dict[int, int] = {}
-    for name in sorted(sources, key=lambda name: rows[name]):
+    for name in sorted(sources, key=lambda name: (rows[name], not sources[name])):
         wanted = itertools.chain((lanes[source] for source in sources[name]), itertools.count())
         lanes[name] = next(lane for lane in wanted if free_from.get(lane, 0) <= rows[name])
         free_from[lanes[name]] = max(readers[name], default=rows[name] + 2)

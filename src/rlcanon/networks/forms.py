@@ -12,7 +12,7 @@ from rlcanon.core.keys import child
 from rlcanon.nn.chain import Chain, Link, Shape, join
 from rlcanon.nn.dense import Dense, Init, fan_in_uniform
 from rlcanon.nn.layer import children
-from rlcanon.nn.lstm import LSTM, Memory
+from rlcanon.nn.lstm import Memory, SequenceLSTM
 from rlcanon.nn.network import Architecture, Network, Unsuited
 
 
@@ -119,12 +119,12 @@ class Recurrent(Network):
 
     recurrent: ClassVar[bool] = True
     body: Chain
-    lstm: LSTM
+    lstm: SequenceLSTM
     head: Dense
 
     def __init__(self, body: Chain, cells: int, outputs: int, key: Array) -> None:
         keys = children(_apart(key))
-        self.body, self.lstm = body, LSTM(body.size, cells, keys[0])
+        self.body, self.lstm = body, SequenceLSTM(body.size, cells, keys[0])
         self.head = Dense(cells, outputs, keys[1])
 
     def start(self, batch: int) -> Memory:

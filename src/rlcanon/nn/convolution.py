@@ -76,7 +76,7 @@ class Conv(Layer):
 class TransposedConv(Layer):
     """Runs the `Conv` of the same window backwards, from few places to many."""
 
-    weight: Array  # [height, width, filters, inputs], as that `Conv` would hold it
+    weight: Array  # [inputs, height, width, filters], the order in which its gradient comes
     bias: Array
     window: Window = eqx.field(static=True)
 
@@ -84,14 +84,14 @@ class TransposedConv(Layer):
         self, inputs: int, filters: int, window: Window, key: Array, init: Init = fan_in_uniform
     ) -> None:
         weight, self.bias = init(key, (*window.kernel, inputs, filters))
-        self.weight, self.window = weight.swapaxes(2, 3), window
+        self.weight, self.window = jnp.moveaxis(weight, 2, 0), window
 
     @property
     def label(self) -> str:
-        return f"transposed conv {self.weight.shape[2]} of {self.window}"
+        return f"transposed conv {self.weight.shape[3]} of {self.window}"
 
     def __call__(self, maps: Array) -> Array:
-        images = spread(maps, self.weight, self.window.stride)
+        images = spread(maps, jnp.moveaxis(self.weight, 0, 3), self.window.stride)
         top, left = self.window.padding
         height, width = self.window.span((maps.shape[1], maps.shape[2]))
         return images[:, top : top + height, left : left + width] + self.bias

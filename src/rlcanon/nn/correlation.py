@@ -21,7 +21,6 @@ Pair = tuple[int, int]
 Role = Literal["images", "kernel", "maps"]
 
 _ROLES: tuple[Role, ...] = ("images", "kernel", "maps")
-_PATCH_BYTES = 6_000_000  # patches are cut a few images at a time, so that they stay in cache
 
 
 class Grid(NamedTuple):
@@ -64,14 +63,21 @@ def _on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def _stock(images: Array, kernel: Array, stride: Pair, padding: Any = "VALID") -> Array:
+def _stock(
+    images: Array, kernel: Array, stride: Pair, padding: Any = "VALID", **more: Any
+) -> Array:
     layout = ("NHWC", "HWIO", "NHWC")
-    return lax.conv_general_dilated(images, kernel, stride, padding, dimension_numbers=layout)
+    return lax.conv_general_dilated(
+        images, kernel, stride, padding, dimension_numbers=layout, **more
+    )
 
 
 def _maps(images: Array, kernel: Array, grid: Grid) -> Array:
-    # With the channels laid out along the width, each row of a patch is one run of memory.
     count, height, _, channels = images.shape
+    if _is_heavy(count, channels, grid):
+        maps = _patches(images, grid) @ kernel.reshape(-1, kernel.shape[-1])
+        return maps.reshape(count, *grid.places, -1)
+    # With the channels laid out along the width, each row of a patch is one run of memory.
     return _stock(
         images.reshape(count, height, -1, 1),
         kernel.reshape(grid.kernel[0], -1, 1, kernel.shape[-1]),
@@ -80,46 +86,58 @@ def _maps(images: Array, kernel: Array, grid: Grid) -> Array:
 
 
 def _images(kernel: Array, maps: Array, grid: Grid) -> Array:
-    count, (tall, wide, channels, filters) = len(maps), kernel.shape
+    count, (channels, filters) = len(maps), kernel.shape[2:]
     if grid.places == (1, 1):
-        images = jnp.einsum("nf,hwcf->nhwc", maps[:, 0, 0], kernel)
+        return _resized(jnp.einsum("nf,hwcf->nhwc", maps[:, 0, 0], kernel), 1, grid.image)
+    # Each tile of one stride is a pixel with more channels, so no inserted zero is multiplied.
+    down, across = grid.stride
+    tall, wide = math.ceil(grid.kernel[0] / down), math.ceil(grid.kernel[1] / across)
+    tiled = _resized(kernel, 0, (tall * down, wide * across))
+    tiled = tiled.reshape(tall, down, wide, across * channels, filters)
+    if _is_heavy(count, channels, grid):
+        stamps = jnp.einsum("nrcf,idjaf->nrcidja", maps, tiled)
+        tiles = functools.reduce(
+            jnp.add,
+            (
+                jnp.pad(
+                    stamps[:, :, :, i, :, j],
+                    ((0, 0), (i, tall - 1 - i), (j, wide - 1 - j), (0, 0), (0, 0)),
+                )
+                for i in range(tall)
+                for j in range(wide)
+            ),
+        )
     else:
-        # Each tile of one stride is a pixel with more channels, so no zero is multiplied.
-        down, across = grid.stride
-        tall, wide = math.ceil(tall / down), math.ceil(wide / across)
-        tiled = _resized(kernel, 0, (tall * down, wide * across))
-        tiled = tiled.reshape(tall, down, wide, across * channels, filters)[::-1, :, ::-1]
-        tiled = tiled.transpose(0, 2, 4, 1, 3).reshape(tall, wide, filters, -1)
-        tiles = _stock(maps, tiled, (1, 1), [(tall - 1, tall - 1), (wide - 1, wide - 1)])
-        _, rows, columns, _ = tiles.shape
-        tiles = tiles.reshape(count, rows, columns, down, -1).swapaxes(2, 3)
-        images = tiles.reshape(count, rows * down, columns * across, channels)
-    return _resized(images, 1, grid.image)
+        flipped = tiled.transpose(0, 2, 4, 1, 3)[::-1, ::-1].reshape(tall, wide, filters, -1)
+        tiles = _stock(maps, flipped, (1, 1), [(tall - 1, tall - 1), (wide - 1, wide - 1)])
+    rows, columns = tiles.shape[1:3]
+    tiles = tiles.reshape(count, rows, columns, down, -1).swapaxes(2, 3)
+    return _resized(tiles.reshape(count, rows * down, columns * across, channels), 1, grid.image)
 
 
 def _kernel(images: Array, maps: Array, grid: Grid) -> Array:
-    count, channels, filters = len(images), images.shape[-1], maps.shape[-1]
-    size = math.prod(grid.kernel) * channels
+    (count, height, width, channels), filters = images.shape, maps.shape[-1]
+    if _is_heavy(count, channels, grid):
+        kernel = maps.reshape(-1, filters).T @ _patches(images, grid)
+        # Without the barrier, XLA moves the transpose into the product, which halves its speed.
+        return lax.optimization_barrier(kernel).T.reshape(*grid.kernel, channels, filters)
+    # The images, one under another, are one tall picture, and the maps slide over it as a kernel.
+    (rows, columns), (down, across) = grid.places, grid.stride
+    each = math.ceil(height / down)
+    picture = _resized(images, 1, (each * down, width)).reshape(1, -1, width * channels, 1)
+    slider = _resized(maps, 1, (each, columns)).reshape(-1, columns, 1, filters)
+    slider = slider[: (count - 1) * each + rows]
+    kernel = _stock(picture, slider, (1, 1), rhs_dilation=(down, across * channels))
+    return _resized(kernel.reshape(kernel.shape[1], -1, channels, filters), 0, grid.kernel)
 
-    def product(images: Array, maps: Array) -> Array:
-        return maps.reshape(-1, filters).T @ _patches(images, grid).reshape(-1, size)
 
-    def add(index: Array, total: Array) -> Array:
-        parts = (lax.dynamic_slice_in_dim(x, index * chunk, chunk) for x in (images, maps))
-        return total + product(*parts)
-
-    each = math.prod(grid.places) * size * images.dtype.itemsize
-    chunks = min(count, math.ceil(count * each / _PATCH_BYTES))
-    chunk = count // chunks
-    chunks, left = divmod(count, chunk)
-    total = lax.fori_loop(0, chunks, add, jnp.zeros((filters, size), images.dtype))
-    if left:
-        total += product(images[-left:], maps[-left:])
-    # Without the barrier, XLA moves this transpose into the product, which halves its speed.
-    return lax.optimization_barrier(total).T.reshape(*grid.kernel, channels, filters)
+def _is_heavy(count: int, channels: int, grid: Grid) -> bool:
+    """Whether the kernel outweighs the maps, so that rearranging it costs more than they do."""
+    return math.prod(grid.kernel) * channels > count * math.prod(grid.places)
 
 
 def _patches(images: Array, grid: Grid) -> Array:
+    """A row for each place in each image."""
     count, height, _, channels = images.shape
     steps = (1, grid.stride[0], grid.stride[1] * channels)
     corners = jnp.moveaxis(jnp.indices((count, *grid.places), "int32"), 0, -1)
@@ -129,7 +147,7 @@ def _patches(images: Array, grid: Grid) -> Array:
         lax.GatherDimensionNumbers((3, 4), (0,), (0, 1, 2)),
         (1, grid.kernel[0], grid.kernel[1] * channels),
         mode="promise_in_bounds",
-    )
+    ).reshape(-1, math.prod(grid.kernel) * channels)
 
 
 def _resized(x: Array, axis: int, size: Pair) -> Array:

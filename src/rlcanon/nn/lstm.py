@@ -13,6 +13,8 @@ Memory = tuple[Array, Array]  # the hidden state and the cells
 
 
 class LSTM(Layer):
+    """One product gives all the gates, which is the quickest way to take a single step."""
+
     gates: Dense  # input, forget, candidate, output
 
     def __init__(self, inputs: int, cells: int, key: Array, init: Init = fan_in_uniform) -> None:
@@ -34,19 +36,33 @@ class LSTM(Layer):
         hidden, cell = memory
         return _gated(self.gates(jnp.concatenate([x, hidden], axis=-1)), cell)
 
+
+class SequenceLSTM(LSTM):
+    """Keeps apart the gates' share from the inputs, which is one product for a whole sequence."""
+
+    feedback: Array
+
+    def __init__(self, inputs: int, cells: int, key: Array) -> None:
+        super().__init__(inputs, cells, key)
+        from_inputs, self.feedback = jnp.split(self.gates.weight, [inputs])
+        self.gates = eqx.tree_at(lambda gates: gates.weight, self.gates, from_inputs)
+
+    def __call__(self, memory: Memory, x: Array) -> tuple[Memory, Array]:
+        return self._advance(memory, self.gates(x))
+
     def unroll(self, memory: Memory, x: Array, first: Array) -> tuple[Memory, Array]:
         """Along [time, batch], starting afresh wherever `first` is set."""
-        # The inputs' share of the gates needs no memory, so it is one large product for all steps.
-        from_inputs, from_hidden = jnp.split(self.gates.weight, [x.shape[-1]])
-        inputs_only = eqx.tree_at(lambda gates: gates.weight, self.gates, from_inputs)
-        driven = inputs_only(x.reshape(first.size, -1)).reshape(*first.shape, -1)
+        driven = self.gates(x.reshape(first.size, -1)).reshape(*first.shape, -1)
         fresh = self.start(first.shape[1])
 
         def step(memory: Memory, now: tuple[Array, Array]) -> tuple[Memory, Array]:
-            hidden, cell = restarted(memory, fresh, now[1])
-            return _gated(now[0] + hidden @ from_hidden, cell)
+            return self._advance(restarted(memory, fresh, now[1]), now[0])
 
         return jax.lax.scan(step, memory, (driven, first))
+
+    def _advance(self, memory: Memory, driven: Array) -> tuple[Memory, Array]:
+        hidden, cell = memory
+        return _gated(driven + hidden @ self.feedback, cell)
 
 
 def _gated(gates: Array, cell: Array) -> tuple[Memory, Array]:
