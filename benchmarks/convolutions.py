@@ -189,7 +189,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--torch-python", default=sys.executable, help="One that has PyTorch")
     parser.add_argument("--only", choices=WORK, help="Keep the other results as they are")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--as", dest="contender", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.contender:

@@ -166,7 +166,7 @@ def test_listing_needs_no_jax_and_mlp_needs_no_other_network():
         "import sys; from rlcanon.networks import listing\n"
         "print(len(list(listing())), 'jax' in sys.modules)\n"
         "from rlcanon.networks.blueprint import Blueprint; Blueprint.of('mlp')\n"
-        "print(*sorted(m.split('.')[2] for m in sys.modules if m.startswith('rlcanon.networks.')))\n"
+        "print(*sorted(m.split('.')[2] for m in sys.modules if 'rlcanon.networks.' in m))\n"
         "print('rlcanon.nn.correlation' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)

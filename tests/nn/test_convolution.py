@@ -114,6 +114,11 @@ def agree(transform, *arguments):
     close(*(jax.jit(transform(loss_of(convolve)))(*arguments) for convolve in (ours, stock)))
 
 
+def test_many_filters_sum_their_gradient_over_uneven_chunks(monkeypatch):
+    monkeypatch.setattr(correlation, "_CACHED_NUMBERS", 0)
+    agree(lambda loss: jax.grad(loss, 1), random(11, 15, 12, 1), random(3, 3, 1, 128))
+
+
 def test_forward_over_reverse_gives_hessian_products():
     x, w = random(2, 8, 6, 2), random(3, 3, 2, 3)
     directions = random(*x.shape, seed=1), random(*w.shape, seed=2)

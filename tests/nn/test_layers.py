@@ -128,12 +128,13 @@ def test_hard_attention_draws_by_weight_and_without_a_key_takes_the_likeliest():
 def test_memory_hops_ignore_empty_slots():
     layer = MemoryHops(4, 3, 3, KEY, initialisers.normal(1.0))
     items = np.float32([[1, 0, 1, 0], [0, 2, 0, 1]])
-    state = np.full(3, 0.1)
+    state = idle = np.full(3, 0.1)
     for _ in range(3):
         weights = special.softmax(items @ layer.keys.weight @ state)
         state = np.tanh(state @ layer.carry.weight + weights @ items @ layer.values.weight)
+        idle = np.tanh(idle @ layer.carry.weight)
     padded = np.stack([np.vstack([items, np.zeros((3, 4))]), np.zeros((5, 4))])
-    close(jax.jit(lambda x: layer(x))(padded), [state, np.zeros(3)])
+    close(jax.jit(lambda x: layer(x))(padded), [state, idle])
 
 
 def test_bayesian_outputs_are_distributed_as_if_the_weights_were_drawn():

@@ -92,7 +92,7 @@ class MemoryHops(Layer):
         keys, values, filled = self.keys(items), self.values(items), (items != 0).any(-1)
         state = jnp.full((len(items), keys.shape[-1]), 0.1, keys.dtype)
         for _ in range(self.hops):
-            # A finite penalty, so that a memory with no items gives zeros and not NaN.
+            # A finite penalty, so that a memory with no items adds zeros and not NaN.
             scores = jnp.where(filled, jnp.einsum("bw,biw->bi", state, keys), -1e30)
             state = jnp.tanh(self.carry(state) + blend(values, jax.nn.softmax(scores)))
         return state

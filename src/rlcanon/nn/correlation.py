@@ -21,6 +21,8 @@ Pair = tuple[int, int]
 Role = Literal["images", "kernel", "maps"]
 
 _ROLES: tuple[Role, ...] = ("images", "kernel", "maps")
+_MANY_FILTERS = 128  # from here, each patch is used often enough to be worth cutting out
+_CACHED_NUMBERS = 1_500_000  # patches are cut a few images at a time, so that they stay in cache
 
 
 class Grid(NamedTuple):
@@ -117,10 +119,8 @@ def _images(kernel: Array, maps: Array, grid: Grid) -> Array:
 
 def _kernel(images: Array, maps: Array, grid: Grid) -> Array:
     (count, height, width, channels), filters = images.shape, maps.shape[-1]
-    if _is_heavy(count, channels, grid):
-        kernel = maps.reshape(-1, filters).T @ _patches(images, grid)
-        # Without the barrier, XLA moves the transpose into the product, which halves its speed.
-        return lax.optimization_barrier(kernel).T.reshape(*grid.kernel, channels, filters)
+    if filters >= _MANY_FILTERS or _is_heavy(count, channels, grid):
+        return _kernel_from_patches(images, maps, grid)
     # The images, one under another, are one tall picture, and the maps slide over it as a kernel.
     (rows, columns), (down, across) = grid.places, grid.stride
     each = math.ceil(height / down)
@@ -129,6 +129,26 @@ def _kernel(images: Array, maps: Array, grid: Grid) -> Array:
     slider = slider[: (count - 1) * each + rows]
     kernel = _stock(picture, slider, (1, 1), rhs_dilation=(down, across * channels))
     return _resized(kernel.reshape(kernel.shape[1], -1, channels, filters), 0, grid.kernel)
+
+
+def _kernel_from_patches(images: Array, maps: Array, grid: Grid) -> Array:
+    count, channels, filters = len(images), images.shape[-1], maps.shape[-1]
+
+    def product(images: Array, maps: Array) -> Array:
+        return maps.reshape(-1, filters).T @ _patches(images, grid)
+
+    def add(index: Array, total: Array) -> Array:
+        parts = (lax.dynamic_slice_in_dim(x, index * chunk, chunk) for x in (images, maps))
+        return total + product(*parts)
+
+    # A chunk has at least twice as many patches as filters, or adding it up would dominate.
+    patches = max(_CACHED_NUMBERS // (math.prod(grid.kernel) * channels), 2 * filters)
+    chunk = count // min(count, math.ceil(count * math.prod(grid.places) / patches))
+    chunks = (count - 1) // chunk
+    total = product(images[chunks * chunk :], maps[chunks * chunk :])
+    total = lax.fori_loop(0, chunks, add, total) if chunks else total
+    # Without the barrier, XLA moves this transpose into the product, which halves its speed.
+    return lax.optimization_barrier(total).T.reshape(*grid.kernel, channels, filters)
 
 
 def _is_heavy(count: int, channels: int, grid: Grid) -> bool:
