@@ -1,4 +1,4 @@
-"""What the searches share: a population of weights that is asked for, played, and told its scores."""
+"""What the searches share: a population of weights is asked for, played, and told its scores."""
 
 import abc
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ from rlcanon.maths.weights import Weights
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
 from rlcanon.policies.kinds import Greedy, best
+
+USUAL_NOISE = 0.3  # more drives a small network's actions to their bounds
 
 
 class Population(Policy):
@@ -55,7 +57,7 @@ class Search(Learner):
     population: int = eqx.field(static=True)
     episodes_per_member: int = eqx.field(static=True)
     sample_actions: bool = eqx.field(static=True)
-    noise: float
+    noise: float | None
 
     @abc.abstractmethod
     def begin(self, centre: Array, key: Array) -> Any:
@@ -87,6 +89,13 @@ class Search(Learner):
         fitness = jnp.asarray(batch.returns, jnp.float32).reshape(self.population, -1).mean(1)
         centre, own, metrics = self.tell(state, fitness, clock)
         return SearchState(state.centre.at(centre), self.ask(centre, own, key), own), metrics
+
+    def first_noise(self, centre: Array) -> Array:
+        """By default twice the size of the starting weights, which follows a network's width."""
+        if self.noise is not None:
+            return jnp.float32(self.noise)
+        size = 2 * jnp.sqrt(jnp.mean(centre**2))
+        return jnp.where((size > 0) & (size < USUAL_NOISE), size, USUAL_NOISE)
 
     def gaussians(self, key: Array, count: int, centre: Array) -> Array:
         return jax.random.normal(keys.philox(key), (count, len(centre)), jnp.float32)
