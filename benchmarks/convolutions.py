@@ -26,7 +26,7 @@ WORK = {
     "decoder": "dsr's decoder, from 32 codes to 84x84x3",
 }
 CONTENDERS = ("rlcanon in a loop", "rlcanon call by call", "torch default", "torch tuned")
-STOCK = "stock JAX in a loop"  # too slow to take part in every round
+STOCK = "stock JAX in a loop"  # so slow that it has one round, and none at the decoder
 
 
 def rlcanon_update(work, contender):
@@ -174,7 +174,7 @@ def measure(work, contender):
 
 def race(work, torch_python, rounds):
     answers = {}
-    for contender in [*CONTENDERS * rounds, STOCK]:
+    for contender in [*CONTENDERS * rounds, *[STOCK] * (work != "decoder")]:
         python = torch_python if contender.startswith("torch") else sys.executable
         printed = subprocess.check_output([python, __file__, "--only", work, "--as", contender])
         answers.setdefault(contender, []).append(json.loads(printed))

@@ -52,6 +52,8 @@ values = network(inputs.zeros(32))  # [32, 6]
 
 - Classes are in `rlcanon.networks`.
 - Images are height x width x channels. `conv 32 of 8x8/4` is 32 filters of 8x8 at stride 4.
+- Inputs and actions are what `describe` uses with no `--env`. Where a paper has several tasks or
+  states no size, they are an example.
 - Actions is the number of discrete actions, or of a continuous action's dimensions.
 - Parameters are the trained numbers, with one bias for each LSTM gate. Batch norm's statistics,
   principal components, random projections and frozen columns are fixed, and not counted.
