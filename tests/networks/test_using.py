@@ -12,7 +12,6 @@ import pytest
 
 import rlcanon
 from rlcanon.api.describing import describe
-from rlcanon.cli import main
 from rlcanon.core.errors import UsageError
 from rlcanon.core.features import Inputs
 from rlcanon.networks import NETWORKS, diagram, manual
@@ -79,16 +78,16 @@ def test_inputs_that_do_not_suit_are_refused_with_the_reason(name, inputs, reaso
         Blueprint.of(name).check(inputs, 2)
 
 
-def test_describe_gives_shapes_and_arithmetic(capfd):
-    assert main(["describe", "dqn-2013", "--json"]) == 0
-    printed = capfd.readouterr()
-    document = json.loads(printed.out)
+def test_describe_gives_shapes_and_arithmetic(rlcanon_command):
+    status, printed, table = rlcanon_command("describe", "dqn-2013", "--json")
+    assert status == 0
+    document = json.loads(printed)
     shapes = [layer["output_shape"] for layer in document["layers"]]
     assert shapes == [[20, 20, 16], [9, 9, 32], [2592], [256], [18]]
     products = [400 * 256 * 16, 81 * 256 * 32, 0, 2592 * 256, 256 * 18]
     assert [layer["multiply_adds"] for layer in document["layers"]] == products
     assert (document["name"], document["multiply_adds"]) == ("dqn-2013", sum(products))
-    assert "Mnih et al., 2013" in printed.err and "680,770 parameters" in printed.err
+    assert "Mnih et al., 2013" in table and "680,770 parameters" in table
 
 
 def test_describe_follows_the_environment_and_the_settings():
@@ -129,9 +128,9 @@ def test_describe_reads_a_network_of_the_users_own(tmp_path):
         ("e2c-plane --env Pendulum-v1", "needs an image"),
     ],
 )
-def test_describe_explains_a_mistake(words, reason, capfd):
-    assert main(["describe", *words.split()]) == 2
-    assert reason in capfd.readouterr().err
+def test_describe_explains_a_mistake(words, reason, rlcanon_command):
+    status, _, errors = rlcanon_command("describe", *words.split())
+    assert status == 2 and reason in errors
 
 
 def test_the_diagram_is_written_with_a_box_for_each_layer(tmp_path):

@@ -31,7 +31,7 @@ def close(got, expected):
 
 def reference_conv(images, weight, window):
     (down, across), (top, left) = window.stride, window.padding
-    padded = np.pad(images, ((0, 0), (top, top), (left, left), (0, 0)))
+    padded = np.pad(images.astype(float), ((0, 0), (top, top), (left, left), (0, 0)))
     maps = [signal.correlate(padded, f[None], "valid", "direct") for f in np.moveaxis(weight, 3, 0)]
     return np.concatenate(maps, axis=-1)[:, ::down, ::across]
 
