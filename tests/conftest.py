@@ -7,6 +7,9 @@ import pytest
 _CACHE = Path(__file__).parents[1] / ".pytest_cache" / "programs"
 os.environ.setdefault("RLCANON_TEST_CACHE", str(_CACHE))
 os.environ["XDG_CACHE_HOME"] = os.environ["RLCANON_TEST_CACHE"]
+# On a GPU, tests share it between processes, and compare with references in full float32.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
 for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
     os.environ.pop(variable, None)
 

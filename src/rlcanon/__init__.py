@@ -7,6 +7,7 @@ from rlcanon import envs
 
 if TYPE_CHECKING:
     from rlcanon.agents.recipe import Recipe as Recipe
+    from rlcanon.api.describing import describe as describe
     from rlcanon.api.filming import gif as gif
     from rlcanon.api.playing import Evaluation as Evaluation
     from rlcanon.api.playing import evaluate as evaluate
@@ -42,6 +43,7 @@ _HOMES = {
     "TrainedPolicy": "policies.trained",
     "UsageError": "core.errors",
     "check_env": "envs.check",
+    "describe": "api.describing",
     "evaluate": "api.playing",
     "gif": "api.filming",
     "load": "api.playing",

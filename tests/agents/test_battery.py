@@ -192,3 +192,11 @@ def test_a_network_too_large_for_memory_is_refused_with_its_size(agent, tmp_path
     with pytest.raises(rlcanon.UsageError, match=r"needs [\d,.]+ GB"):
         train(agent, "Pendulum-v1", hidden=(400_000, 400_000))
     assert not (tmp_path / "runs").exists()
+
+
+@every_agent
+def test_every_preset_trains_and_gives_way_to_flags(agent):
+    for preset in agents.find(agent).presets:
+        given = {"preset": preset, "steps": 20, "max_steps": 5, "progress": False}
+        assert np.isfinite(rlcanon.train(agent, "Pendulum-v1", **given).score)
+        assert train(agent, "Pendulum-v1", **given).policy.parameter_count == 4 * 8 + 8 + 1

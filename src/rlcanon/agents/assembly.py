@@ -27,6 +27,7 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
         config.network or default_network(inputs),
         hidden=settings.hidden,
         activation=settings.activation,
+        continuous=actions.kind == "continuous",
     )
     if network.network.recurrent and not recipe.recurrent:
         raise UsageError(
@@ -34,10 +35,7 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
             f"{_those(lambda other: other.recurrent)}."
         )
     for option in {"hidden", "activation"} & set(insisted) - dict(network.options).keys():
-        raise UsageError(
-            f"The network {network.name} fixes its own layers. Leave out --{option}, "
-            "or choose --network mlp."
-        )
+        raise UsageError(f"The network {network.name} fixes its own layers. Leave out --{option}.")
     if config.network:
         network.check(inputs, actions.outputs)
     learner = usercode.load(recipe.learner) if isinstance(recipe.learner, str) else recipe.learner

@@ -90,6 +90,8 @@ def resolve(given: Mapping[str, Any], saved: Mapping[str, Any], holder: object =
         if stray := [key for key in layer if key not in (*known, *_CHOICES)]:
             raise unknown(f"setting of {recipe.name}", stray[0], [*known, *_CHOICES[:-1]])
         values = overlay(values, {key: value for key, value in layer.items() if key in known})
+    if merged.keys() & {"hidden", "activation"} and "network" not in merged:
+        values.pop("network", None)  # a preset's network has layers of its own
     network = values.get("network")
     if not isinstance(network, str | None):
         values["network"] = usercode.reference_to(network)

@@ -78,6 +78,17 @@ def assemble(settings: SearchSettings, parts: Parts) -> "Agent":
 
 _SEARCH: dict[str, Any] = {"assemble": assemble, "recurrent": True, "copies": 64}
 _SMALL = {"generations": 100, "hidden": (16,), "activation": "tanh"}
+# As in the code of the continuous-control benchmark (Duan et al., 2016).
+_BENCHMARK = {
+    "generations": 500,
+    "network": "control-benchmark",
+    "population": 100,
+    "episodes_per_member": 1,
+    "noise": 1,
+    "sample_actions": True,
+    "common_starts": False,
+    "normalise_observations": False,
+}
 
 ES = Recipe(
     name="es",
@@ -139,7 +150,7 @@ CEM = Recipe(
     home="CartPole-v1",
     settings=CEMSettings,
     learner="rlcanon.learners.evolution.cem:CEM",
-    presets={"default": _SMALL},
+    presets={"default": _SMALL, "paper": _BENCHMARK | {"elite_share": 0.05, "extra_noise": 1}},
     **_SEARCH,
 )
 
@@ -149,6 +160,6 @@ CMA_ES = Recipe(
     home="CartPole-v1",
     settings=CMAESSettings,
     learner="rlcanon.learners.evolution.cma_es:CMAES",
-    presets={"default": _SMALL},
+    presets={"default": _SMALL, "paper": _BENCHMARK},
     **_SEARCH,
 )

@@ -88,7 +88,7 @@ TD3 = Recipe(
         "default": {"steps": 100_000, "hidden": (128, 128)},
         "paper": {
             "steps": 1_000_000,
-            "hidden": (400, 300),
+            "network": "td3",
             "batch_size": 100,
             "normalise_observations": False,
             "scale_rewards": False,

@@ -20,6 +20,8 @@ R = TypeVar("R", covariant=True)
 HOT = {"xla_cpu_prefer_vector_width": 512}
 # A program that runs once is not worth optimising.
 RUN_ONCE = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):
+    RUN_ONCE["xla_cpu_use_fusion_emitters"] = False  # the older emitters compile in half the time
 
 
 class Program(Protocol[P, R]):

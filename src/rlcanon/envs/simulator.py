@@ -41,8 +41,9 @@ class Simulator:
         self._limits = {limit: limit._max_episode_steps for limit in time_limits(env)}
         declared = min(self._limits.values()) if self._limits else None
         self.horizon: int | None = max_steps or declared
-        for limit in self._limits if max_steps else ():
-            limit._max_episode_steps = max_steps
+        if max_steps:
+            for limit in self._limits:
+                limit._max_episode_steps = max_steps
         self._time = 0
 
     @classmethod

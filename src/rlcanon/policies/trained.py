@@ -5,7 +5,6 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +16,7 @@ from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.records import Obs
 from rlcanon.core.spec import Spec
+from rlcanon.nn.layer import parameter_count
 from rlcanon.nn.network import Network
 
 
@@ -50,8 +50,7 @@ class TrainedPolicy:
     def parameter_count(self) -> int:
         """The weights of the networks that act, without any normaliser's statistics."""
         parts = jax.tree.leaves(self.policy, is_leaf=lambda part: isinstance(part, Network))
-        networks = [part for part in parts if isinstance(part, Network)]
-        return sum(leaf.size for leaf in jax.tree.leaves(eqx.filter(networks, eqx.is_array)))
+        return parameter_count([part for part in parts if isinstance(part, Network)])
 
     def reset(self) -> None:
         """Call at each episode's start: it clears the policy's memory."""

@@ -145,6 +145,7 @@ class _Bench:
 def _complete(trials: list[_Trial], workers: int, progress: bool) -> None:
     # With a process to each core, more threads in each would only compete.
     variables = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS"), str(max(1, cores() // workers)))
+    variables["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # or the first would take a whole GPU
     started = [Worker(_Bench, variables) for _ in range(min(workers, len(trials)))]
     free: queue.Queue[Worker] = queue.Queue()
 

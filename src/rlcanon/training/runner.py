@@ -120,4 +120,4 @@ def _current_policy(agent: Flat[Agent], state: AgentState) -> Policy:
 
 
 first_state = compiled(_first_state, compiler_options=RUN_ONCE)
-current_policy = compiled(_current_policy)
+current_policy = compiled(_current_policy, compiler_options=RUN_ONCE)
