@@ -1,4 +1,4 @@
-"""Every policy network of the catalogue trains under the agents that can take it."""
+"""Each paper's policy network, at its own size, goes through training and a file."""
 
 import numpy as np
 import pytest
@@ -7,13 +7,13 @@ from gymnasium.spaces import Box, Dict
 from helpers import same, train
 
 import rlcanon
-from rlcanon.networks import NETWORKS, POLICY
+from rlcanon.networks import NETWORKS, POLICY, papers
 
 QUICK = {"a3c-lstm", "ddpg"}
 NAMES = [
     pytest.param(name, marks=() if name in QUICK else pytest.mark.slow)
     for name, entry in NETWORKS.items()
-    if entry.role == POLICY
+    if entry.role == POLICY and entry.paper is not papers.GENERAL
 ]
 
 

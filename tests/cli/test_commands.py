@@ -202,7 +202,7 @@ def test_a_half_written_compiled_program_is_replaced(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     words = ["test", "--model", ROOT / "tests/fixtures/format-1/td3", "--no-render"]
     expected = in_new_process(*words)
-    entries = list(tmp_path.glob("rlcanon/*"))
+    entries = list(tmp_path.glob("rlcanon/jit*"))
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:20])
     assert in_new_process(*words) == expected

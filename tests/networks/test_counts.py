@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+import rlcanon
 from rlcanon.core.features import Inputs
 from rlcanon.networks import NETWORKS
 from rlcanon.networks.description import Description
@@ -254,3 +255,10 @@ def test_parameters(name):
 )
 def test_parameters_at_other_sizes(name, inputs, outputs, options, expected):
     assert Description.of(name, inputs, outputs, **options).parameters == expected
+
+
+@pytest.mark.parametrize("name", ["dsr", "mfec-vae", "e2c-arm", "action-conditional"])
+def test_arithmetic_is_the_same_on_any_device(name, monkeypatch):
+    here = rlcanon.describe(name).multiply_adds
+    monkeypatch.setattr("rlcanon.nn.correlation._on_cpu", lambda: False)
+    assert rlcanon.describe(name).multiply_adds == here

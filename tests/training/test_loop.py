@@ -68,9 +68,9 @@ def test_logs_carry_on_after_a_resume_without_a_second_warm_up():
 
 
 def test_a_noise_schedule_carries_on_after_a_resume():
-    train("es", "Pendulum-v1", max_steps=250, generations=15, noise=1.0, noise_decay=0.9)
+    train("es", "Pendulum-v1", max_steps=250, generations=15, noise=0.1, noise_decay=0.9)
     run = rlcanon.train(resume=True, generations=25, progress=False)
-    assert read_table(run.path / "metrics.csv")["noise"][-1] == pytest.approx(0.81)
+    assert read_table(run.path / "metrics.csv")["noise"][-1] == pytest.approx(0.081)
 
 
 @pytest.mark.parametrize("compile_env", [True, False])

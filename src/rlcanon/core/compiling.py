@@ -16,8 +16,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R", covariant=True)
 
-# XLA leaves half of a 512-bit vector unit idle unless it is asked.
-HOT = {"xla_cpu_prefer_vector_width": 512}
 # A program that runs once is not worth optimising.
 RUN_ONCE = {"xla_backend_optimization_level": 0}
 if jax.__version_info__ < (0, 11):

@@ -73,4 +73,4 @@ def measured(observations: Observations) -> np.ndarray:
 
 def _image(part: Part, array: Any, batch: Shape) -> Array:
     array = jnp.moveaxis(array, -3, -1) if part.channels_first else jnp.asarray(array)
-    return jnp.reshape(array, (*batch, *part.image_shape)).astype(jnp.float32) / part.white
+    return jnp.reshape(array, (*batch, *part.image_shape)).astype(jnp.float32) * (1 / part.white)

@@ -97,7 +97,7 @@ class TD3(Learner):
         def fit(critics: Trainee[Critics], part: tuple[Step, Array]) -> tuple[Trainee, Array]:
             return critics.minimise(lambda c: self.critic_loss(c, *part), self.learning_rate)
 
-        critics, critic_losses = jax.lax.scan(fit, state.critics, parts, unroll=2)
+        critics, critic_losses = jax.lax.scan(fit, state.critics, parts)
         obs = row(parts[0].obs, -1)
         actor, actor_loss = state.actor.minimise(
             lambda actor: self.actor_loss(actor, critics.tree, obs), self.learning_rate

@@ -154,8 +154,11 @@ def _cost(equation: Any) -> int:
         kernel, maps = {"images": known[:2], "maps": known[1:]}[options["wanted"]]
         return maps.size * math.prod(kernel.shape[:3])
     if equation.primitive is jax.lax.conv_general_dilated_p:
-        filters = operands[1].shape[options["dimension_numbers"].rhs_spec[0]]
-        return equation.outvars[0].aval.size * operands[1].size // filters
+        # A transposed convolution lays its kernel once for each input, not for each output.
+        axes, made = options["dimension_numbers"], equation.outvars[0].aval
+        spreads = made.shape[1] > operands[0].shape[1] and max(map(max, options["padding"])) > 0
+        maps, axis = (operands[0], axes.rhs_spec[1]) if spreads else (made, axes.rhs_spec[0])
+        return maps.size * operands[1].size // operands[1].shape[axis]
     if equation.primitive is jax.lax.dot_general_p:
         (contracted, _), _ = options["dimension_numbers"]
         return equation.outvars[0].aval.size * math.prod(operands[0].shape[i] for i in contracted)

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from rlcanon.core.compiling import HOT, Flat, compiled
+from rlcanon.core.compiling import Flat, compiled
 from rlcanon.core.contracts import Policy
 from rlcanon.core.records import Episodes
 from rlcanon.training.agent import Agent
@@ -117,6 +117,6 @@ def _run_rounds(
     return chunk
 
 
-_rounds = compiled(_run_rounds, donate_argnums=2, compiler_options=HOT)
-_gather = compiled(CompiledCollector.gather, compiler_options=HOT)
-_play = compiled(CompiledCollector.play, compiler_options=HOT)
+_rounds = compiled(_run_rounds, donate_argnums=2)
+_gather = compiled(CompiledCollector.gather)
+_play = compiled(CompiledCollector.play)

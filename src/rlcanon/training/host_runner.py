@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from rlcanon.core.compiling import HOT, Flat, compiled
+from rlcanon.core.compiling import Flat, compiled
 from rlcanon.core.contracts import Policy
 from rlcanon.core.records import Episodes, Experience
 from rlcanon.training.agent import Agent
@@ -85,4 +85,4 @@ def _learn_and_prepare(
 
 
 _prepare = compiled(_prepare_round)
-_learn = compiled(_learn_and_prepare, donate_argnums=1, compiler_options=HOT)
+_learn = compiled(_learn_and_prepare, donate_argnums=1)
