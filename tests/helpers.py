@@ -61,7 +61,7 @@ def weights(folder, name="last"):
 def replay(run):
     ring = run.state.source
     filled = ring.capacity if ring.laps else int(ring.cursor)
-    return jax.tree.map(lambda rows: np.asarray(rows)[:filled], ring.rows)
+    return jax.tree.map(lambda rows: np.asarray(rows)[:filled], ring.rows.records)
 
 
 def process(*words, **options):

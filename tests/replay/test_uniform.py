@@ -9,6 +9,7 @@ import rlcanon
 from rlcanon.core import keys
 from rlcanon.core.records import Step
 from rlcanon.envs.compiled import spec_of
+from rlcanon.replay.rows import Rows
 from rlcanon.replay.uniform import Replay
 
 
@@ -25,6 +26,19 @@ def test_draws_are_uniform_over_the_newest_rows(rounds, kept):
     assert stats.chisquare(counts).pvalue > 0.001
 
 
+def test_records_of_every_type_come_back_unchanged():
+    records = {
+        "floats": np.array([[[-0.0, 1e-40]], [[3e38, 1.5]]], np.float32),
+        "ints": np.array([-7, 2**31 - 1], np.int32),
+        "flags": np.array([True, False]),
+        "byte": np.array([[-128], [127]], np.int8),
+        "picture": np.arange(24, dtype=np.uint8).reshape(2, 2, 2, 3),
+    }
+    for name, back in Rows.of(records).records.items():
+        assert (back.dtype, back.shape) == (records[name].dtype, records[name].shape)
+        assert np.asarray(back).tobytes() == records[name].tobytes()
+
+
 def test_the_successor_of_the_last_step_is_not_the_reset():
     rows = replay(train("td3", probes.Clock(), steps=260, num_envs=2))
     assert same(rows.next_obs.value[0], rows.obs.value[0] + 1)
@@ -32,5 +46,5 @@ def test_the_successor_of_the_last_step_is_not_the_reset():
 
 
 def test_a_replay_too_large_for_memory_is_refused_with_its_size():
-    with pytest.raises(rlcanon.UsageError, match=r"replay buffer needs 42,000\.0 GB"):
+    with pytest.raises(rlcanon.UsageError, match=r"replay buffer needs 48,000\.0 GB"):
         train("td3", "Pendulum-v1", replay_size=10**12)
