@@ -17,7 +17,7 @@ from rlcanon.core.settings import Settings, flag, spell
 from rlcanon.studies.tables import arm_rows, claim_rows
 
 ROOT = Path(__file__).parents[1]
-TABLE = re.compile(r"(<!-- (settings|study|benchmark) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+TABLE = re.compile(r"(<!-- (settings|study|benchmark|convolutions) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 FIGURES = {  # a heading, and the factor from what is recorded
     "step_seconds": ("µs a step", 1e6),
     "seconds": ("seconds", 1),
@@ -88,9 +88,20 @@ def benchmark(name):
     return markdown(rows)
 
 
+def convolutions(figure):
+    results = json.loads((ROOT / "benchmarks/results/convolutions.json").read_text())
+    names = max((work["contenders"] for work in results.values()), key=len)
+    rows = []
+    for work in results.values():
+        timed = {name: f"{run[figure]:,.1f}" for name, run in work["contenders"].items()}
+        rows.append({"": work["work"]} | {name: timed.get(name, "unmeasured") for name in names})
+    return markdown(rows)
+
+
 def pages():
     """Each page as it should be."""
     makers = {"settings": settings, "study": study, "benchmark": benchmark}
+    makers["convolutions"] = convolutions
     return {
         path: TABLE.sub(lambda m: m[1] + makers[m[2]](m[3]) + m[4], path.read_text("utf-8"))
         for path in sorted(ROOT.glob("docs/**/*.md"))
