@@ -73,6 +73,9 @@ CASES = {
         },
         seeds=range(5),
     ),
+    "side-by-side": Case(
+        SMALL, {"rlcanon": ("rlcanon", {"steps": 100_000})}, seeds=range(4), one_core=True
+    ),
     "td3-gymnasium": Case(
         SMALL | GYMNASIUM,
         {

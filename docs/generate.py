@@ -17,7 +17,9 @@ from rlcanon.core.settings import Settings, flag, spell
 from rlcanon.studies.tables import arm_rows, claim_rows
 
 ROOT = Path(__file__).parents[1]
-TABLE = re.compile(r"(<!-- (settings|study|benchmark|convolutions) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+TABLE = re.compile(
+    r"(<!-- (settings|study|benchmark|convolutions) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL
+)
 FIGURES = {  # a heading, and the factor from what is recorded
     "step_seconds": ("µs a step", 1e6),
     "seconds": ("seconds", 1),

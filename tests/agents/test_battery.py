@@ -137,7 +137,7 @@ def test_one_instance_is_enough_and_the_budget_is_kept(agent, capfd):
         return gymnasium.wrappers.TimeLimit(made[0], 5)
 
     train(agent, the_only_one, steps=400, eval_episodes=None, progress=True)
-    assert "400 steps of training, and up to 120 steps in 6 evaluations" in capfd.readouterr().err
+    assert "400 steps of training, and up to 120 steps of evaluation" in capfd.readouterr().err
     assert 400 < made[0].total <= 400 + 120
     assert made[0].closed == 1
 

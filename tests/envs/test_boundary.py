@@ -97,9 +97,9 @@ def test_a_workers_failure_reaches_the_parent(fault, error, words):
 def test_slow_copies_get_a_worker_and_quick_ones_do_not(capfd, monkeypatch):
     monkeypatch.setattr("rlcanon.envs.pool.cores", lambda: 2)
     train("td3", toys.Slow, env_args={"seconds": 0.002}, num_envs=2, steps=20, progress=True)
-    assert "2 copies, 1 workers" in capfd.readouterr().err
+    assert "(2 copies in 2 processes)" in capfd.readouterr().err
     train("td3", toys.Counter, num_envs=2, steps=20, progress=True)
-    assert "2 copies, 0 workers" in capfd.readouterr().err
+    assert "(2 copies)" in capfd.readouterr().err
 
 
 def test_training_never_renders(monkeypatch):

@@ -93,7 +93,7 @@ def test_a_run_cannot_be_resumed_while_it_is_training():
 def test_a_slow_simulator_is_asked_for_no_more_than_was_stated(capfd):
     env = toys.Slow(0.05)
     train("td3", env, steps=40, eval_episodes=None, progress=True)
-    assert "40 steps of training, and up to 40 steps in 1 evaluations" in capfd.readouterr().err
+    assert "40 steps of training, and up to 40 steps of evaluation" in capfd.readouterr().err
     assert env.total <= 80
 
 

@@ -111,7 +111,8 @@ def _runner(
         collector = CompiledCollector(task.env, task.spec, plan.horizon)
         return CompiledRunner(agent, collector, interrupts), "compiled"
     pool = stack.enter_context(contextlib.closing(task.pool(agent.cadence.copies)))
-    where = "1 copy" if pool.size == 1 else f"{pool.size} copies, {pool.workers} workers"
+    where = "1 copy" if pool.size == 1 else f"{pool.size} copies"
+    where += f" in {1 + pool.workers} processes" if pool.workers else ""
     simulators = HostCollector(pool, task.spec, plan.horizon, task.settings.seed)
     return HostRunner(agent, simulators, interrupts), where
 
@@ -151,7 +152,7 @@ def _statement(task: Task, plan: Plan) -> str:
         training += f" (about {plan.steps:,}, since a round is never cut short)"
     lines = [
         f"Budget: {training} of training, and up to {plan.evaluations * plan.eval_steps:,} steps "
-        f"in {plan.evaluations:,} evaluations."
+        "of evaluation."
     ]
     if not plan.learns:
         lines.append("This budget ends within the warm-up, so nothing will be learned.")
