@@ -50,7 +50,7 @@ SMALL = {
     "normalise": False,
 }
 LARGE = SMALL | {"hidden": [256, 256], "batch_size": 256, "threads": 2, "steps": 4000}
-# The fewest steps to a solved Pendulum in a grid of 16 settings, on seeds 100 to 106.
+# Among the quickest to solve Pendulum in a grid of 16 settings, on seeds 100 to 106.
 QUICKEST = {"learning_rate": 2e-3, "tau": 0.06, "warmup_steps": 500, "replay_size": 10_000}
 GYMNASIUM, BURSTS = {"compile_env": False}, {"burst": 50}
 

@@ -90,8 +90,9 @@ def test_the_noise_rises_when_progress_stalls():
     learner = learner_of("es", preset="paper", noise_schedule="plateau")
     noise = noise_by_generation(learner, lambda generation: jnp.minimum(generation, 290))
     assert noise[349] == pytest.approx(100 * 0.9**34, rel=1e-4)
-    assert noise[350] == pytest.approx(2 * noise[349])
-    assert noise[1199] < 1.2**17 * noise[349]
+    assert noise[350] == pytest.approx(4 * noise[349])
+    assert noise[360] == pytest.approx(0.9 * noise[350])
+    assert noise[400:].max() == 100
 
 
 def test_default_noise_is_mirrored_and_ties_widen_it_without_moving_the_centre():

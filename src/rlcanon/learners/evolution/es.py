@@ -20,6 +20,7 @@ from rlcanon.maths.ranks import centred_ranks
 
 PERIOD = 10  # generations between changes of the noise
 PATIENCE = 5  # periods without a new best mean return that make a plateau
+RISE = 4.0  # more than the noise decays while a plateau is being recognised
 WIDEST = 100.0  # the most that ties may widen the noise
 LOWEST = np.finfo(np.float32).min
 
@@ -95,7 +96,7 @@ class ES(Search):
             "constant": noise.scheduled,
             "linear": noise.first * jnp.maximum(100 - generations // PERIOD, 1) / 100,
             "exponential": decayed,
-            "plateau": jnp.where(stalls < PATIENCE, decayed, 2 * noise.scheduled),
+            "plateau": jnp.where(stalls < PATIENCE, decayed, RISE * noise.scheduled),
         }[self.noise_schedule]
         scheduled = jnp.clip(scheduled, self.least_noise * noise.first, noise.first)
         # More noise lowers returns at first, which must not count as a further plateau.
