@@ -8,6 +8,9 @@ CONTENDERS = {
     "command": ("run_command.py", None),
     "stable_baselines3": ("run_stable_baselines.py", "stable-baselines"),
     "sbx": ("run_stable_baselines.py", "stable-baselines"),
+    "rlcanon:dqn": ("run_rlcanon_dqn.py", None),
+    "stable_baselines3:dqn": ("run_stable_baselines_dqn.py", "stable-baselines"),
+    "sbx:dqn": ("run_stable_baselines_dqn.py", "stable-baselines"),
     "rejax": ("run_rejax.py", "rejax"),
     "evosax": ("run_evosax.py", "evosax"),
 }
@@ -16,7 +19,9 @@ PACKAGES = {
         "torch==2.13.0",
         "stable-baselines3==2.9.2",
         "sbx-rl==0.28.0",
-        "gymnasium[mujoco]",
+        "gymnasium[box2d,mujoco]",
+        "ale-py",
+        "opencv-python-headless",
     ],
     "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "jax==0.10.2"],
     "evosax": ["evosax==0.3.2", "gymnax==1.1.0", "jax==0.10.2"],
@@ -53,6 +58,34 @@ LARGE = SMALL | {"hidden": [256, 256], "batch_size": 256, "threads": 2, "steps":
 # Among the quickest to solve Pendulum in a grid of 16 settings, on seeds 100 to 106.
 QUICKEST = {"learning_rate": 2e-3, "tau": 0.06, "warmup_steps": 500, "replay_size": 10_000}
 GYMNASIUM, BURSTS = {"compile_env": False}, {"burst": 50}
+
+
+# The tuned DQN of rl-baselines3-zoo (hyperparams/dqn.yml), with its budget.
+_ZOO_NAMES = (
+    *("learning_rate", "batch_size", "buffer_size", "learning_starts", "gamma"),
+    *("target_update_interval", "train_freq", "gradient_steps"),
+    *("exploration_fraction", "exploration_final_eps"),
+)
+ZOO = {
+    env: (steps, dict(zip(_ZOO_NAMES, row, strict=True), policy_kwargs={"net_arch": [256, 256]}))
+    for env, (steps, *row) in {
+        "CartPole-v1": (50_000, 2.3e-3, 64, 100_000, 1000, 0.99, 10, 256, 128, 0.16, 0.04),
+        "Acrobot-v1": (100_000, 6.3e-4, 128, 50_000, 0, 0.99, 250, 4, -1, 0.12, 0.1),
+        "MountainCar-v0": (120_000, 4e-3, 128, 10_000, 1000, 0.98, 600, 16, 8, 0.2, 0.07),
+        "LunarLander-v3": (100_000, 6.3e-4, 128, 50_000, 0, 0.99, 250, 4, -1, 0.12, 0.1),
+    }.items()
+}
+
+
+def _zoo_score(env):
+    steps, settings = ZOO[env]
+    rows = {
+        "rlcanon": ("rlcanon:dqn", {}),
+        "rlcanon, half the steps": ("rlcanon:dqn", {"steps": steps // 2}),
+        "Stable-Baselines3": ("stable_baselines3:dqn", {"settings": settings}),
+    }
+    job = {"env": env, "measure": "score", "steps": steps, "settings": {}, "threads": 1}
+    return Case(job, rows, seeds=range(5), one_core=True)
 
 
 def _replay_of(size):
@@ -126,6 +159,7 @@ CASES = {
         | {"noise": 1e-3, "learning_rate": 1e-6},
         {"rlcanon": ("rlcanon", {}), "evosax": ("evosax", {})},
     ),
+    **{f"dqn-{env[:-3].lower()}": _zoo_score(env) for env in ZOO},
     "mountaincar": _command("es", "--env", "MountainCar-v0", episodes=1000, seeds=range(10)),
     "swimmer": _command("es", "--env", "Swimmer-v5", episodes=10, seeds=range(5)),
 }

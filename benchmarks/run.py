@@ -37,7 +37,8 @@ def measure(case, label, seed, cache, core=None):
     contender, changes = case.rows[label]
     script, environment = CONTENDERS[contender]
     command = [interpreter(environment), HERE / "contenders" / script]
-    job = case.job | changes | {"library": contender, "seed": seed, "launched": time.time()}
+    library = contender.partition(":")[0]
+    job = case.job | changes | {"library": library, "seed": seed, "launched": time.time()}
     pinned = [] if core is None else ["taskset", "-c", str(core)]
     done = subprocess.run(
         [*pinned, *command, json.dumps(job)],

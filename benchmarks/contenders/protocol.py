@@ -30,6 +30,19 @@ def judge(act, episodes):
     return float(total)
 
 
+def judge_one_by_one(act, episodes):
+    """The same for a policy of one observation, on a task whose episodes may end early."""
+    import gymnasium
+
+    env, total = gymnasium.make(job.env), 0.0
+    for episode in range(episodes):
+        (observation, _), ended = env.reset(seed=JUDGING_SEED + episode), [False]
+        while not any(ended):
+            observation, reward, *ended, _ = env.step(act(observation))
+            total += float(reward)
+    return total / episodes
+
+
 class Race:
     """Times a process from its launch to its first solved check, leaving the checks out."""
 

@@ -5,6 +5,10 @@ from rlcanon.core import usercode
 from rlcanon.core.errors import UsageError, unknown
 
 AGENTS = {
+    "dqn-2013": "rlcanon.agents.dqn:DQN_2013",
+    "dqn": "rlcanon.agents.dqn:DQN",
+    "drqn": "rlcanon.agents.drqn:DRQN",
+    "darqn": "rlcanon.agents.drqn:DARQN",
     "td3": "rlcanon.agents.td3:TD3",
     "es": "rlcanon.agents.evolution:ES",
     "cem": "rlcanon.agents.evolution:CEM",

@@ -8,8 +8,9 @@ from rlcanon.agents.recipe import Parts, Recipe
 from rlcanon.core import usercode
 from rlcanon.core.errors import UsageError
 from rlcanon.core.features import Inputs
+from rlcanon.envs.simulator import Simulator
 from rlcanon.envs.task import Task
-from rlcanon.networks.blueprint import Blueprint, default_network
+from rlcanon.networks.blueprint import Blueprint
 from rlcanon.training.agent import Agent
 
 
@@ -24,10 +25,12 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
         )
     inputs = Inputs.of(task.spec.observations)
     network = Blueprint.of(
-        config.network or default_network(inputs),
+        config.network or recipe.networks[inputs.has_pixels],
         hidden=settings.hidden,
         activation=settings.activation,
         continuous=actions.kind == "continuous",
+        dueling=getattr(settings, "dueling", False),
+        attention=getattr(settings, "attention", None),
     )
     if network.network.recurrent and not recipe.recurrent:
         raise UsageError(
@@ -36,10 +39,11 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
         )
     for option in {"hidden", "activation"} & set(insisted) - dict(network.options).keys():
         raise UsageError(f"The network {network.name} fixes its own layers. Leave out --{option}.")
-    if config.network:
+    if config.network or recipe.recurrent:
         network.check(inputs, actions.outputs)
     learner = usercode.load(recipe.learner) if isinstance(recipe.learner, str) else recipe.learner
-    return recipe.assemble(settings, Parts(learner, task.spec, network, task.copies(recipe.copies)))
+    copies, simulated = task.copies(recipe.copies), isinstance(task.env, Simulator)
+    return recipe.assemble(settings, Parts(learner, task.spec, network, copies, simulated))
 
 
 def _those(can: Callable[[Recipe], bool]) -> str:

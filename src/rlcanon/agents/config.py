@@ -1,6 +1,7 @@
 """A run's whole description: what the caller gives beats the file, which beats the preset."""
 
 import dataclasses
+import functools
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 import tomli_w
 
 from rlcanon import agents
-from rlcanon.agents.recipe import Recipe
+from rlcanon.agents.recipe import ATARI, PIXELS, Recipe
 from rlcanon.core import files, runs, usercode
 from rlcanon.core.errors import MissingCode, UsageError, unknown
 from rlcanon.core.settings import BUDGETS, Settings, flag
@@ -74,7 +75,10 @@ def require_named(holder: object, saved: Mapping[str, Any], given: Mapping[str, 
         raise MissingCode(holder, needs)
 
 
-def resolve(given: Mapping[str, Any], saved: Mapping[str, Any], holder: object = None) -> Config:
+def resolve(
+    given: Mapping[str, Any], saved: Mapping[str, Any], holder: object = None, pixels: bool = False
+) -> Config:
+    """Whether an environment shows `pixels` is known only once it has been opened."""
     require_named(holder, saved, given)
     merged = {**saved, **given}
     agent = merged.get("agent", "td3")
@@ -86,7 +90,16 @@ def resolve(given: Mapping[str, Any], saved: Mapping[str, Any], holder: object =
 
     values: dict[str, Any] = {}
     known = [field.name for field in dataclasses.fields(recipe.settings)]
-    for layer in (recipe.presets[preset], recipe.tuned.get((preset, env.name), {}), saved, given):
+    kinds = [PIXELS, ATARI] if env.is_atari else [PIXELS] * pixels
+    layers = [
+        recipe.presets[preset],
+        *(recipe.tuned.get((preset, k), {}) for k in (*kinds, env.name)),
+    ]
+    ours = functools.reduce(overlay, layers, {})
+    paper = ours.pop(ATARI, 2015)
+    if "format_version" not in saved or saved.get("env") != env.name:  # a run's own config has it
+        env = env.preprocessed(paper)
+    for layer in (ours, saved, given):
         if stray := [key for key in layer if key not in (*known, *_CHOICES)]:
             raise unknown(f"setting of {recipe.name}", stray[0], [*known, *_CHOICES[:-1]])
         values = overlay(values, {key: value for key, value in layer.items() if key in known})
@@ -115,7 +128,8 @@ def choose_env(given: Mapping[str, Any], saved: Mapping[str, Any]) -> EnvChoice:
     same = env.name.rpartition(":")[2] == saved["env"].rpartition(":")[2]
     kept = saved.get("env_args", {}) if same and not env.is_instance else {}
     arguments = parse_arguments(kept) | parse_arguments(given.get("env_args", {}))
-    return dataclasses.replace(env, arguments=check_arguments(arguments))
+    env = dataclasses.replace(env, arguments=check_arguments(arguments))
+    return env.preprocessed(wrappers.atari_paper(saved.get("wrappers", ())))
 
 
 def check_resumable(config: Config, saved: Mapping[str, Any]) -> None:

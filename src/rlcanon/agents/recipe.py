@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from rlcanon.networks.blueprint import Blueprint
     from rlcanon.training.agent import Agent
 
+# A preset is tuned for these kinds of task, in this order, and then for an environment's id.
+# As a key in a preset, ATARI gives the year of the paper whose preprocessing is used.
+PIXELS, ATARI = "pixels", "atari"
+
 
 @dataclass(frozen=True)
 class Parts:
@@ -20,10 +24,11 @@ class Parts:
     spec: "Spec"
     network: "Blueprint"
     copies: int
+    simulated: bool = False  # the environment is stepped from Python
 
-    def new_learner(self, settings: Settings) -> Any:
+    def new_learner(self, settings: Settings, **more: Any) -> Any:
         """Each of the learner's fields is the setting of that name, the spec or the network."""
-        offered = vars(settings) | {"spec": self.spec, "network": self.network}
+        offered = vars(settings) | {"spec": self.spec, "network": self.network} | more
         names = offered.keys() & {field.name for field in fields(self.learner)}
         return self.learner(**{name: offered[name] for name in names})
 
@@ -40,4 +45,5 @@ class Recipe:
     tuned: Mapping[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)  # preset, id
     actions: tuple[str, ...] = ("continuous", "discrete")
     recurrent: bool = False  # whether it can train a network with memory
+    networks: tuple[str, str] = ("mlp", "cnn")  # its default without pixels, and with them
     copies: int = 1  # of a simulator that is known to allow several

@@ -1,75 +1,46 @@
 """TD3: its settings, presets and parts. The update rule is in learners/td3.py."""
 
-import math
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from rlcanon.agents.recipe import Parts, Recipe
+from rlcanon.agents.replaying import ReplaySettings, cadence
 from rlcanon.core.errors import require_memory
-from rlcanon.core.settings import Settings, setting
+from rlcanon.core.settings import setting
 
 if TYPE_CHECKING:
     from rlcanon.training.agent import Agent
 
 
 @dataclass(frozen=True, kw_only=True)
-class TD3Settings(Settings):
+class TD3Settings(ReplaySettings):
     """Noise is measured in half-widths of the action's range."""
 
-    learning_rate: float = setting(1e-3, "Adam's step size, for the actor and critics", above=0)
-    discount: float = setting(0.99, "The discount of each step", at_least=0, at_most=1)
-    batch_size: int = setting(128, "Transitions in an update", at_least=1)
-    replay_size: int | None = setting(
-        None,
-        "Transitions kept; by default a million, or as many as fit in 2 GB",
-        at_least=1,
-        at_most=1e15,
-    )
-    warmup_steps: int = setting(1000, "Random steps before learning begins", at_least=0)
-    updates_per_step: float = setting(
-        1.0,
-        "Critic updates for each step, to the nearest simple fraction",
-        at_least=0.001,
-        at_most=1000,
-    )
-    round_steps: int = setting(
-        1, "Fewest steps of each copy between bursts of updates", at_least=1, at_most=100_000
-    )
     tau: float = setting(0.005, "How far the targets move at each update", above=0, at_most=1)
     policy_noise: float = setting(0.2, "Deviation of the target action's noise", at_least=0)
     noise_clip: float = setting(0.5, "Largest size of the target action's noise", at_least=0)
     policy_freq: int = setting(2, "Critic updates for each of the actor", at_least=1, at_most=1000)
     exploration_noise: float = setting(0.1, "Deviation of the exploration noise", at_least=0)
     critics: int = setting(2, "Critics whose smallest value is the target", at_least=1, at_most=32)
-    scale_rewards: bool = setting(True, "Divide rewards by their running root mean square")
 
 
 def assemble(settings: TD3Settings, parts: Parts) -> "Agent":
     from rlcanon.core.features import Inputs
     from rlcanon.replay.uniform import Replay
     from rlcanon.shapers.normalise import ScaleRewards, observation_shapers
-    from rlcanon.training.agent import Agent, Cadence
+    from rlcanon.training.agent import Agent
 
     # Each hidden unit of each network is kept for the backward pass, beside its gradient.
     widths = 2 * Inputs.of(parts.spec.observations).size + 2 * sum(settings.hidden)
     size = 4 * settings.batch_size * widths * (settings.critics + settings.policy_freq)
     require_memory("An update", size, "Lower --batch-size or --hidden.")
 
-    # The shortest round that holds whole updates. The actor would not move within it anyway.
-    rate = Fraction(settings.updates_per_step).limit_denominator(
-        max(20, round(1 / settings.updates_per_step))
-    )
-    updates, steps = (rate * parts.copies / settings.policy_freq).as_integer_ratio()
-    repeats = math.ceil(settings.round_steps / steps)
-    updates, steps = repeats * updates, repeats * steps
-    warmup = math.ceil(settings.warmup_steps / (steps * parts.copies))
     return Agent(
         parts.spec,
         parts.new_learner(settings),
         Replay(settings.replay_size, settings.policy_freq * settings.batch_size),
         observation_shapers(settings, parts.spec) + (ScaleRewards(),) * settings.scale_rewards,
-        Cadence(copies=parts.copies, steps=steps, updates=updates, warmup_rounds=warmup),
+        cadence(settings, parts.copies, settings.policy_freq),
     )
 
 

@@ -21,6 +21,7 @@ from rlcanon.policies.trained import TrainedPolicy
 LONGEST_SECONDS = 120
 # A GIF counts time in hundredths of a second, and browsers slow down any frame shorter than two.
 _SHORTEST_FRAME = 2
+_SPOTLIGHT = (255, 250, 190)
 
 
 def gif(
@@ -45,12 +46,15 @@ def gif(
     starts: list[int] = []
     with _offscreen(), stage(policy, env, env_args, wrappers, max_steps, "rgb_array") as simulator:
         rate = getattr(simulator.env, "metadata", {}).get("render_fps") or 30
-        for moment, _ in enumerate(perform(policy, simulator, seed)):
-            start = round(100 * moment / rate)
+        shown = None
+        for moment, seen in enumerate(perform(policy, simulator, seed)):
+            if shown:  # where the policy looks in a picture is known once it has acted
+                frames.append(_quantised(_lit(shown, policy.attention if seen.time else None)))
+            start, shown = round(100 * moment / rate), None
             if start > end - _SHORTEST_FRAME:
                 break
             if not starts or start - starts[-1] >= _SHORTEST_FRAME:
-                frames.append(_frame(simulator.env))
+                shown = _frame(simulator.env)
                 starts.append(start)
 
     film, lengths = io.BytesIO(), (10 * np.diff([*starts, end])).tolist()
@@ -89,7 +93,20 @@ def _frame(env: Any) -> Image.Image:
     pixels = np.asarray(picture)
     if pixels.dtype.kind == "f" and pixels.max() <= 1:
         pixels = 255 * pixels
-    image = Image.fromarray(pixels.astype(np.uint8)).convert("RGB")
+    return Image.fromarray(pixels.astype(np.uint8)).convert("RGB")
+
+
+def _lit(picture: Image.Image, attention: np.ndarray | None) -> Image.Image:
+    """Dim, but for a spotlight on what the network attends to."""
+    if attention is None:
+        return picture
+    light = Image.fromarray((255 * attention / attention.max()).astype(np.uint8))
+    light = light.resize(picture.size, Image.Resampling.BILINEAR)
+    bright = Image.blend(picture, Image.new("RGB", picture.size, _SPOTLIGHT), 0.3)
+    return Image.composite(bright, picture.point(lambda level: 0.55 * level), light)
+
+
+def _quantised(image: Image.Image) -> Image.Image:
     return image.quantize(method=Image.Quantize.FASTOCTREE)
 
 

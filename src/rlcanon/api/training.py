@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -65,22 +67,22 @@ def train(
     if resume:
         folder = find_resumable(model_name or saved.get("model_name"), given, root)
         own = configs.read(folder / runs.CONFIG)
-        resolved = configs.resolve(given, configs.overlay(own, saved), folder)
-        configs.check_resumable(resolved, own)
+        resolve = functools.partial(configs.resolve, given, configs.overlay(own, saved), folder)
+        configs.check_resumable(resolve(), own)
     else:
         if model_name is not None:
             given["model_name"] = os.fspath(model_name)
-        resolved = configs.resolve(given, saved, config)
-        runs.check_name(resolved.model_name)
+        resolve = functools.partial(configs.resolve, given, saved, config)
+        runs.check_name(resolve().model_name)
 
-    def place() -> Path:
+    def place(resolved: configs.Config) -> Path:
         if folder is not None:
             return folder
         new = runs.new_folder(resolved.model_name, root)
         resolved.write(new)
         return new
 
-    return _train(resolved, given, place, callback, progress)
+    return _train(resolve, given, place, callback, progress)
 
 
 def find_resumable(model: runs.Model | None, given: Mapping[str, Any], root: Path) -> Path:
@@ -92,9 +94,9 @@ def find_resumable(model: runs.Model | None, given: Mapping[str, Any], root: Pat
 
 
 def _train(
-    config: configs.Config,
+    resolve: Callable[..., configs.Config],
     given: Mapping[str, Any],
-    place: Callable[[], Path],
+    place: Callable[[configs.Config], Path],
     callback: Callable[[Report], object] | None,
     progress: bool,
 ) -> Run:
@@ -102,12 +104,14 @@ def _train(
     with loading():
         from rlcanon.agents.assembly import assemble
         from rlcanon.core.compiling import prepare_jax
+        from rlcanon.core.features import Inputs
         from rlcanon.envs.task import open_task
         from rlcanon.policies.trained import Origin
         from rlcanon.training.display import Display
         from rlcanon.training.launch import launch
 
     prepare_jax()
+    config = resolve()
     settings = config.settings
     origin = Origin(
         agent=config.recipe.name,
@@ -116,5 +120,7 @@ def _train(
         **config.env.to_json(),
     )
     with contextlib.closing(open_task(config.env, settings)) as task:
-        agent = assemble(config, task, insisted=given.keys())
-        return launch(agent, task, origin, place, config.write, Display(progress), callback)
+        config = resolve(pixels=Inputs.of(task.spec.observations).has_pixels)
+        task = dataclasses.replace(task, settings=config.settings)
+        agent, folder = assemble(config, task, given.keys()), functools.partial(place, config)
+        return launch(agent, task, origin, folder, config.write, Display(progress), callback)

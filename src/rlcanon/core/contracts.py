@@ -11,6 +11,8 @@ from jax import Array
 
 from rlcanon.core.records import Clock, Experience, Metrics, Obs, Step
 
+ERRORS = "errors"  # under this name, an update may add each row's error to its metrics
+
 
 class Policy(eqx.Module):
     """All that acting needs, for a batch of slots: environment copies, or episodes."""
@@ -46,7 +48,13 @@ class Learner(eqx.Module):
 
 
 class Source(eqx.Module):
-    """Where batches come from. This one hands over the round's own experience."""
+    """Where batches come from. This one hands over the round's own experience.
+
+    The parts of an observation that it keeps `apart` live in an `Album` on the host. It draws
+    tickets for them, which the runner exchanges for the pictures.
+    """
+
+    apart: tuple[int, ...] = eqx.field(static=True, default=(), kw_only=True)
 
     def init(self, example: Step) -> Any:
         return ()
@@ -56,6 +64,10 @@ class Source(eqx.Module):
 
     def draw(self, state: Any, latest: Experience, key: Array) -> Experience:
         return latest
+
+    def feedback(self, state: Any, batch: Any, errors: Array) -> Any:
+        """Hears how wrong the learner was about each row of a batch."""
+        return state
 
 
 class Shaper(eqx.Module):

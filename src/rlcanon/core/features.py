@@ -30,6 +30,15 @@ class Inputs(NamedTuple):
     def plus(self, count: int) -> "Inputs":
         return self._replace(vector=self.vector + count)
 
+    @property
+    def has_pixels(self) -> bool:
+        """A small grid has too few cells for sharing weights to pay."""
+        return any(height * width >= 16 * 16 for height, width, _ in self.images)
+
+    def stacked(self, frames: int) -> "Inputs":
+        images = tuple((*image[:2], frames * image[2]) for image in self.images)
+        return Inputs(images, frames * self.vector)
+
     def zeros(self, batch: int) -> "Features":
         images = tuple(jnp.zeros((batch, *shape), jnp.float32) for shape in self.images)
         return Features(images, jnp.zeros((batch, self.vector), jnp.float32))

@@ -75,6 +75,7 @@ class Clock(NamedTuple):
 
     round: Array
     warming_up: Array
+    steps: Any = 0.0  # since the warm-up ended, if rounds are made of steps
 
 
 def select(rows: Array, chosen: Any, other: Any) -> Any:

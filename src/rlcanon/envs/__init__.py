@@ -13,6 +13,15 @@ TWINS = {
 # Compiled tasks of our own, which Gymnasium knows by these ids.
 OWN = {
     "rlcanon/NoisyPendulum-v0": "rlcanon.envs.noisy_pendulum:NoisyPendulum",
+    "rlcanon/Catch-v0": "rlcanon.envs.pixels.catch:Catch",
+    "rlcanon/FlickeringCatch-v0": "rlcanon.envs.pixels.catch:flickering",
+    "rlcanon/FlippedCatch-v0": "rlcanon.envs.pixels.catch:flipped",
+    "rlcanon/InvertedCatch-v0": "rlcanon.envs.pixels.catch:inverted",
+    "rlcanon/NoisyCatch-v0": "rlcanon.envs.pixels.catch:noisy",
+    "rlcanon/Crossing-v0": "rlcanon.envs.pixels.crossing:Crossing",
+    "rlcanon/Forage-v0": "rlcanon.envs.pixels.forage:Forage",
+    "rlcanon/Cue-v0": "rlcanon.envs.pixels.cue:Cue",
+    "rlcanon/Recall-v0": "rlcanon.envs.pixels.recall:Recall",
 }
 
 

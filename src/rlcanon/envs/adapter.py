@@ -15,7 +15,7 @@ class Adapter(gymnasium.Env):
     def __init__(self, env: CompiledEnv, render_mode: str | None = None) -> None:
         self.compiled = env
         self.observation_space, self.action_space = env.observation_space, env.action_space
-        draws = type(env).render is not CompiledEnv.render
+        draws = type(env.unwrapped).render is not CompiledEnv.render
         self.metadata = {"render_modes": ["rgb_array"] * draws, "render_fps": env.render_fps}
         self.render_mode = "rgb_array" if render_mode and draws else None
 

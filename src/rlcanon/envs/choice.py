@@ -20,10 +20,12 @@ from rlcanon.envs import wrappers
 from rlcanon.envs.wrappers import Wrapper
 
 # Packages that register ids on import: a pattern of those ids, the module, and our extra.
+_ATARI = r"ALE/|\w+NoFrameskip-v"
 _REGISTRARS = [
-    (r"ALE/|\w+NoFrameskip-v", "ale_py", "atari"),
+    (_ATARI, "ale_py", "atari"),
     (r"Vizdoom", "vizdoom.gymnasium_wrapper", "vizdoom"),
 ]
+_AFTER_ATARI = {"delay", "flicker", "frame-stack", "sticky-action", "time-limit"}
 _UNSAVED = "<passed in Python>"
 _ARGUMENTS = "Arguments go in --env-arg KEY=VALUE."
 
@@ -52,6 +54,25 @@ class EnvChoice:
     def is_gymnasiums_own(self) -> bool:
         listed = gymnasium.registry.get(self.env) if isinstance(self.env, str) else None
         return listed is not None and str(listed.entry_point).startswith("gymnasium.envs.")
+
+    @property
+    def is_atari(self) -> bool:
+        """Whether it is a game that shows its screen, and whose wrappers leave that to us."""
+        written = self.to_json()
+        arguments = parse_arguments(written["env_args"])
+        usual = arguments.get("obs_type", "rgb") == "rgb" and not arguments.get("continuous")
+        names = set(map(wrappers.name_of, self.wrappers))
+        return (
+            bool(re.match(f"ale_py:|{_ATARI}", written["env"]))
+            and usual
+            and ("atari" in names or names <= _AFTER_ATARI)
+        )
+
+    def preprocessed(self, paper: int | None) -> "EnvChoice":
+        """With that paper's Atari preprocessing, if it is a game that has none yet."""
+        if paper is None or not self.is_atari or wrappers.atari_paper(self.wrappers):
+            return self
+        return dataclasses.replace(self, wrappers=(f"atari:{paper}", *self.wrappers))
 
     def to_json(self) -> dict[str, Any]:
         name, arguments = self.env, dict(self.arguments)

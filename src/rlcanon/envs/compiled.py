@@ -42,9 +42,13 @@ class CompiledEnv(abc.ABC):
         """An RGB picture of bytes, [height, width, 3]. This one need not be compilable."""
         return None
 
+    @property
+    def unwrapped(self) -> "CompiledEnv":
+        return self
+
 
 def spec_of(env: CompiledEnv, image_layout: str | None = None) -> Spec:
-    masked = type(env).legal is not CompiledEnv.legal
+    masked = type(env.unwrapped).legal is not CompiledEnv.legal
     return Spec.of(env.observation_space, env.action_space, masked, image_layout)
 
 

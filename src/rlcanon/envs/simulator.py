@@ -25,6 +25,7 @@ class Seen(NamedTuple):
     reward: float = 0.0
     terminated: bool = False
     truncated: bool = False
+    life_lost: bool = False  # a learner takes it for a termination, and the episode goes on
 
     @property
     def done(self) -> bool:
@@ -105,7 +106,8 @@ class Simulator:
         else:
             mask = None
         value = self.spec.observations.pack(observation)
-        return Seen(value, mask, self._time, reward, terminated, truncated)
+        life_lost = bool(info.get("life_lost"))
+        return Seen(value, mask, self._time, reward, terminated, truncated, life_lost)
 
 
 def _scalar(reward: Any) -> float:

@@ -11,7 +11,7 @@ from rlcanon.core import usercode
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.settings import Settings
 from rlcanon.core.spec import Spec
-from rlcanon.envs import OWN, TWINS
+from rlcanon.envs import OWN, TWINS, wrappers
 from rlcanon.envs.adapter import to_gymnasium
 from rlcanon.envs.check import check_shapes
 from rlcanon.envs.choice import EnvChoice, is_compiled
@@ -64,7 +64,7 @@ class Task:
 
 
 def open_task(choice: EnvChoice, settings: Settings) -> Task:
-    may_compile = settings.compile_env and not choice.wrappers
+    may_compile = settings.compile_env and all(map(wrappers.can_compile, choice.wrappers))
     env = _listed(choice) if may_compile else None
     if env is None:
         env = choice.create()
@@ -72,6 +72,7 @@ def open_task(choice: EnvChoice, settings: Settings) -> Task:
             check_shapes(env)
             env = copy.copy(env)  # programs are cached by identity, and the user's may change
     if may_compile and isinstance(env, CompiledEnv):
+        env = functools.reduce(wrappers.wrap_compiled, choice.wrappers, env)
         spec = spec_of(env, settings.image_layout)
         return Task(choice, settings, spec, settings.max_steps or env.max_steps, env)
 

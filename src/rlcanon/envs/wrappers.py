@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import gymnasium
@@ -13,33 +13,52 @@ from rlcanon.core.errors import UsageError, unknown
 Wrapper = str | Callable[[gymnasium.Env], gymnasium.Env]
 
 WRAPPERS = {
-    "delay": "DelayObservation",
-    "flatten": "FlattenObservation",
-    "frame-stack": "FrameStackObservation",
-    "grayscale": "GrayscaleObservation",
-    "sticky-action": "StickyAction",
-    "time-aware": "TimeAwareObservation",
-    "time-limit": "TimeLimit",
+    "atari": "rlcanon.envs.atari:Atari",
+    "delay": "gymnasium.wrappers:DelayObservation",
+    "flatten": "gymnasium.wrappers:FlattenObservation",
+    "flicker": "rlcanon.envs.flicker:Flicker",
+    "frame-stack": "gymnasium.wrappers:FrameStackObservation",
+    "grayscale": "gymnasium.wrappers:GrayscaleObservation",
+    "sticky-action": "gymnasium.wrappers:StickyAction",
+    "time-aware": "gymnasium.wrappers:TimeAwareObservation",
+    "time-limit": "gymnasium.wrappers:TimeLimit",
 }
-_CLASSES = WRAPPERS | {name: name for name in WRAPPERS.values()}
+# Those that can also wrap a compiled environment, and leave it compiled.
+_COMPILED = {"flicker": "rlcanon.envs.disguises:Flickering"}
+_CLASSES = WRAPPERS | {ref.partition(":")[2]: ref for ref in WRAPPERS.values() if "gym" in ref}
 _REFERENCE = re.compile(r"(.+?\.py:\w+|[\w.]+:[A-Za-z_]\w*)(?::(.*))?")
 
 
+def name_of(wrapper: Wrapper) -> str:
+    return wrapper.partition(":")[0] if isinstance(wrapper, str) else ""
+
+
 def is_listed(wrapper: Wrapper) -> bool:
-    return isinstance(wrapper, str) and wrapper.partition(":")[0] in _CLASSES
+    return name_of(wrapper) in _CLASSES
+
+
+def can_compile(wrapper: Wrapper) -> bool:
+    return name_of(wrapper) in _COMPILED
+
+
+def atari_paper(wrappers: Iterable[Wrapper]) -> int | None:
+    """The year of the paper whose preprocessing is among these."""
+    years = (_arguments(str(w).partition(":")[2]) for w in wrappers if name_of(w) == "atari")
+    return next((year[0] if year else 2015 for year in years), None)
+
+
+def wrap_compiled(env: Any, wrapper: Any) -> Any:
+    return _apply(_COMPILED, env, wrapper)
 
 
 def wrap(env: gymnasium.Env, wrapper: Wrapper) -> gymnasium.Env:
     if not isinstance(wrapper, str):
         return wrapper(env)
-    name, _, argument = wrapper.partition(":")
+    name = name_of(wrapper)
     if name in _CLASSES:
-        try:
-            env = getattr(gymnasium.wrappers, _CLASSES[name])(env, *_arguments(argument))
-        except (TypeError, ValueError, AssertionError, gymnasium.error.Error) as error:
-            raise UsageError(f"The wrapper {wrapper} cannot be applied: {error}") from None
+        env = _apply(_CLASSES, env, wrapper)
         limits = [limit._max_episode_steps for limit in time_limits(env)]
-        if _CLASSES[name] == "TimeLimit" and min(limits) < limits[0]:
+        if isinstance(env, gymnasium.wrappers.TimeLimit) and min(limits) < limits[0]:
             raise UsageError(f"{wrapper} cannot lift a limit of {min(limits)}. Use --max-steps.")
         return env
     if own := _REFERENCE.fullmatch(wrapper):
@@ -63,6 +82,14 @@ def literal(text: str) -> Any:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (ValueError, SyntaxError, TypeError):
         return text
+
+
+def _apply(classes: dict[str, str], env: Any, wrapper: str) -> Any:
+    name, _, argument = wrapper.partition(":")
+    try:
+        return usercode.load(classes[name])(env, *_arguments(argument))
+    except (TypeError, ValueError, AssertionError, gymnasium.error.Error) as error:
+        raise UsageError(f"The wrapper {wrapper} cannot be applied: {error}") from None
 
 
 def _arguments(text: str | None) -> list[Any]:

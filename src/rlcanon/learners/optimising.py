@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 import optax
 from jax import Array
 
@@ -37,6 +38,24 @@ class Trainee(NamedTuple, Generic[T]):
     def minimise(self, loss: Callable[[T], Array], rate: float) -> tuple["Trainee[T]", Array]:
         value, gradient = jax.value_and_grad(loss)(self.tree)
         return self.follow(Weights.of(gradient).vector, rate), value
+
+
+def descent_rule(name: str, terms: int, largest_norm: float | None) -> optax.GradientTransformation:
+    """The direction to descend in, for the gradient of a mean of `terms` losses."""
+    rule = {
+        "adam": ADAM,
+        "rmsprop": optax.scale_by_rms(0.99, 1e-6),
+        # The Nature paper sums its losses, and adds 0.01 inside the root.
+        "centred-rmsprop": optax.scale_by_stddev(0.95, 0.01 / terms**2),
+        "adadelta": optax.scale_by_adadelta(0.95, 1e-8),
+    }[name]
+    if largest_norm is None:
+        return rule
+    return optax.chain(optax.clip_by_global_norm(largest_norm), rule)
+
+
+def linearly(start: float, end: float, elapsed: Array, duration: float) -> Array:
+    return jnp.where(elapsed < duration, start + (end - start) * elapsed / duration, end)
 
 
 def minibatches(batch: T, count: int) -> T:

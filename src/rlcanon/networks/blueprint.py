@@ -14,6 +14,7 @@ from rlcanon.core import usercode
 from rlcanon.core.errors import UsageError, unknown
 from rlcanon.core.features import Features, Inputs
 from rlcanon.networks import NETWORKS, POLICY
+from rlcanon.networks.dueling import Dueling
 from rlcanon.nn.network import Architecture, Network, Unsuited
 
 
@@ -22,21 +23,28 @@ class Blueprint:
     name: str
     network: type[Network]
     options: tuple[tuple[str, Any], ...]
+    dueling: bool = False
 
     @classmethod
-    def of(cls, network: str | type[Network], **offered: Any) -> "Blueprint":
+    def of(cls, network: str | type[Network], dueling: bool = False, **offered: Any) -> "Blueprint":
         """Keeps those of the offered options that the network takes."""
         name, found = find(network)
         if not issubclass(found, Network):
             raise UsageError(_not_a_policy(name))
-        return cls(name, found, taken_by(found, offered))
+        return cls(name, found, taken_by(found, offered), dueling)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What `of` needs, beside the name, to make this again."""
+        return dict(self.options) | ({"dueling": True} if self.dueling else {})
 
     def build(self, inputs: Inputs, outputs: int, key: Array) -> Network:
         with naming(self.name):
             constructor: Any = self.network
-            network = constructor(inputs, outputs, key, **dict(self.options))
+            network = constructor(inputs, outputs + self.dueling, key, **dict(self.options))
         weights, rest = eqx.partition(network, eqx.is_inexact_array)
-        return _Partitioned(weights, rest) if jax.tree.leaves(rest) else network
+        network = _Partitioned(weights, rest) if jax.tree.leaves(rest) else network
+        return Dueling(network) if self.dueling else network
 
     def check(self, inputs: Inputs, outputs: int) -> None:
         """Refuses a network that gives the wrong shape, without allocating its weights."""
@@ -70,7 +78,7 @@ def find(network: str | type[Architecture]) -> tuple[str, type[Architecture]]:
 
 def taken_by(network: type[Architecture], offered: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
     taken = inspect.signature(network.__init__).parameters
-    return tuple(item for item in offered.items() if item[0] in taken)
+    return tuple(item for item in offered.items() if item[0] in taken and item[1] is not None)
 
 
 @contextlib.contextmanager
@@ -89,11 +97,6 @@ def _not_a_policy(name: str) -> str:
         f"The network {name} gives no actions: it is its paper's {NETWORKS[name].role}. "
         f"Choose one whose role is {POLICY} in `rlcanon list networks`."
     )
-
-
-def default_network(inputs: Inputs) -> str:
-    """A small grid has too few cells for sharing weights to pay."""
-    return "cnn" if any(image[0] * image[1] >= 16 * 16 for image in inputs.images) else "mlp"
 
 
 class _Partitioned(Network):

@@ -1,4 +1,4 @@
-"""A convolutional network of no particular paper, which fits itself to any images."""
+"""Convolutional networks of no particular paper, which fit themselves to any images."""
 
 import math
 
@@ -6,13 +6,16 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
+from rlcanon.networks.general import MlpLstm
 from rlcanon.nn.chain import Chain, Link, Shape, conv
 from rlcanon.nn.convolution import Window
 from rlcanon.nn.dense import Stack
+from rlcanon.nn.initialisers import he
 from rlcanon.nn.layer import children
 from rlcanon.nn.network import Network, Unsuited
 
 LARGE, SMALL = 64, 12  # the sides at which a stride of 4, and then of 2, is taken
+LIGHT = 40  # in place of LARGE, where every update takes whole sequences of images
 
 
 class Cnn(Network):
@@ -35,35 +38,72 @@ class Cnn(Network):
         hidden: tuple[int, ...] = (64, 64),
         activation: str = "relu",
     ) -> None:
-        if not inputs.images:
-            raise Unsuited("needs an image, and these observations have none. Use mlp")
-        key, *keys = children(key, 1 + len(inputs.images))
-        self.encoders = tuple(
-            Chain(image, own_key, *_convolutions(image, activation))
-            for image, own_key in zip(inputs.images, keys, strict=True)
-        )
+        key, self.encoders = _encoders(inputs, key, activation)
         size = sum(encoder.size for encoder in self.encoders) + inputs.vector
         self.stack = Stack((size, *hidden, outputs), key, activation)
 
     def __call__(self, features: Features) -> Array:
-        pairs = zip(self.encoders, features.images, strict=True)
-        codes = [encoder(image).reshape(len(image), -1) for encoder, image in pairs]
-        return self.stack(jnp.concatenate([*codes, features.vector], axis=-1))
+        return self.stack(_encoded(self.encoders, features))
 
 
-def _convolutions(image: Shape, activation: str) -> list[Link]:
-    size = image[0], image[1]
-    links: list[Link] = []
-    filters = 32 if math.prod(size) >= LARGE**2 else 16
-    while len(links) < 3 or max(size) >= SMALL:
-        window = Window(*zip(_along(size[0]), _along(size[1]), strict=True))
-        links.append(conv(2 * filters if links else filters, *window, then=activation))
+class CnnLstm(MlpLstm):
+    """Convolutions over each image, in front of `MlpLstm`."""
+
+    choices = (
+        "The convolutions follow the rule of cnn, but take a stride of 4 from 40 pixels up, and "
+        "may be only two.",
+    )
+
+    encoders: tuple[Chain, ...]
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        outputs: int,
+        key: Array,
+        hidden: tuple[int, ...] = (64, 64),
+        activation: str = "relu",
+    ) -> None:
+        key, self.encoders = _encoders(inputs, key, activation, light=True)
+        size = sum(encoder.size for encoder in self.encoders) + inputs.vector
+        super().__init__(Inputs(vector=size), outputs, key, hidden, activation)
+
+    def embed(self, features: Features) -> Array:
+        return self.body(_encoded(self.encoders, features))
+
+
+def _encoders(
+    inputs: Inputs, key: Array, activation: str, light: bool = False
+) -> tuple[Array, tuple[Chain, ...]]:
+    """With a key for the rest of the network."""
+    if not inputs.images:
+        raise Unsuited("needs an image, and these observations have none. Use mlp")
+    key, *keys = children(key, 1 + len(inputs.images))
+    pairs = zip(inputs.images, keys, strict=True)
+    return key, tuple(
+        Chain(image, own, *_convolutions(image, activation, light)) for image, own in pairs
+    )
+
+
+def _encoded(encoders: tuple[Chain, ...], features: Features) -> Array:
+    pairs = zip(encoders, features.images, strict=True)
+    codes = [encoder(image).reshape(len(image), -1) for encoder, image in pairs]
+    return jnp.concatenate([*codes, features.vector], axis=-1)
+
+
+def _convolutions(image: Shape, activation: str, light: bool) -> list[Link]:
+    size, links = (image[0], image[1]), list[Link]()
+    large, fewest = (LIGHT, 2) if light else (LARGE, 3)
+    filters = 64 if math.prod(size) >= LARGE**2 else 32
+    while len(links) < fewest or max(size) >= SMALL:
+        window = Window(*zip(_along(size[0], large), _along(size[1], large), strict=True))
+        links.append(conv(filters if links else filters // 2, *window, then=activation, init=he))
         size = window.places(size)
     return links
 
 
-def _along(length: int) -> tuple[int, int, int]:
+def _along(length: int, large: int) -> tuple[int, int, int]:
     """The kernel, stride and padding for one axis."""
-    kernel, stride = (8, 4) if length >= LARGE else (4, 2) if length >= SMALL else (3, 1)
+    kernel, stride = (8, 4) if length >= large else (4, 2) if length >= SMALL else (3, 1)
     kernel = min(kernel, length)
     return kernel, stride, (kernel - length) % stride

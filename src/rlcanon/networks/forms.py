@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -13,7 +12,7 @@ from rlcanon.nn.chain import Chain, Link, Shape, join
 from rlcanon.nn.dense import Dense, Init, fan_in_uniform
 from rlcanon.nn.layer import children
 from rlcanon.nn.lstm import Memory, SequenceLSTM
-from rlcanon.nn.network import Architecture, Network, Unsuited
+from rlcanon.nn.network import Architecture, Network, Unsuited, as_rows
 
 
 def image_shape(inputs: Inputs) -> Shape:
@@ -140,8 +139,8 @@ class Recurrent(Network):
 
     def unroll(self, memory: Memory, features: Features, first: Array) -> tuple[Memory, Array]:
         # Only the LSTM waits for the step before; the rest takes all steps as one batch.
-        rows = jax.tree.map(lambda x: x.reshape(first.size, *x.shape[2:]), features)
-        memory, hidden = self.lstm.unroll(memory, self.embed(rows).reshape(*first.shape, -1), first)
+        embedded = self.embed(as_rows(features)).reshape(*first.shape, -1)
+        memory, hidden = self.lstm.unroll(memory, embedded, first)
         return memory, self.head(hidden)
 
 

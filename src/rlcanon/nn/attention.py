@@ -26,7 +26,10 @@ class SpatialSoftmax(Layer):
 
 
 class Attention(Layer):
-    """Log-probabilities of the places in [batch, places, size], given a query (Bahdanau, 2015)."""
+    """Log-probabilities of places, given a query (Bahdanau and others, 2015).
+
+    It is given each place's vector through `places`, which need not wait for the query.
+    """
 
     places: Dense
     query: Dense
@@ -42,8 +45,8 @@ class Attention(Layer):
     def label(self) -> str:
         return f"attention {len(self.score.weight)}"
 
-    def __call__(self, vectors: Array, query: Array) -> Array:
-        hidden = jnp.tanh(self.places(vectors) + self.query(query)[:, None])
+    def __call__(self, labels: Array, query: Array) -> Array:
+        hidden = jnp.tanh(labels + self.query(query)[:, None])
         return jax.nn.log_softmax(self.score(hidden)[..., 0])
 
 

@@ -21,6 +21,7 @@ Pair = tuple[int, int]
 Role = Literal["images", "kernel", "maps"]
 
 _ROLES: tuple[Role, ...] = ("images", "kernel", "maps")
+_FEW_FILTERS = 32  # with fewer, XLA has only its slow convolution
 _MANY_FILTERS = 128  # from here, each patch is used often enough to be worth cutting out
 _CACHED_NUMBERS = 1_500_000  # patches are cut a few images at a time, so that they stay in cache
 
@@ -79,6 +80,9 @@ def _maps(images: Array, kernel: Array, grid: Grid) -> Array:
     if _is_heavy(count, channels, grid):
         maps = _patches(images, grid) @ kernel.reshape(-1, kernel.shape[-1])
         return maps.reshape(count, *grid.places, -1)
+    if _FEW_FILTERS // 2 <= (filters := kernel.shape[-1]) < _FEW_FILTERS:
+        padded = jnp.pad(kernel, [(0, 0)] * 3 + [(0, _FEW_FILTERS - filters)])
+        return _maps(images, padded, grid)[..., :filters]
     # With the channels laid out along the width, each row of a patch is one run of memory.
     return _stock(
         images.reshape(count, height, -1, 1),
@@ -119,7 +123,7 @@ def _images(kernel: Array, maps: Array, grid: Grid) -> Array:
 
 def _kernel(images: Array, maps: Array, grid: Grid) -> Array:
     (count, height, width, channels), filters = images.shape, maps.shape[-1]
-    if filters >= _MANY_FILTERS or _is_heavy(count, channels, grid):
+    if not _FEW_FILTERS <= filters < _MANY_FILTERS or _is_heavy(count, channels, grid):
         return _kernel_from_patches(images, maps, grid)
     # The images, one under another, are one tall picture, and the maps slide over it as a kernel.
     (rows, columns), (down, across) = grid.places, grid.stride

@@ -42,6 +42,11 @@ def caffe_xavier(key: Array, shape: Shape) -> tuple[Array, Array]:
     return zero_bias(uniform(math.sqrt(3 / math.prod(shape[:-1]))))(key, shape)
 
 
+def he(key: Array, shape: Shape) -> tuple[Array, Array]:
+    """Keeps the size of what passes through a ReLU (He and others, 2015)."""
+    return zero_bias(uniform(math.sqrt(6 / math.prod(shape[:-1]))))(key, shape)
+
+
 def glorot(key: Array, shape: Shape) -> tuple[Array, Array]:
     fans = math.prod(shape[:-2]) * sum(shape[-2:])
     return zero_bias(uniform(math.sqrt(6 / fans)))(key, shape)

@@ -48,6 +48,8 @@ class Network(Architecture):
     def unroll(self, memory: Any, features: Features, first: Array) -> tuple[Any, Array]:
         """`step` along [time, batch], starting afresh wherever `first` is set."""
         fresh = self.start(first.shape[1])
+        if not jax.tree.leaves(fresh):
+            return memory, self.step((), as_rows(features))[1].reshape(*first.shape, -1)
 
         def step(memory: Any, now: tuple[Features, Array]) -> tuple[Any, Array]:
             return self.step(restarted(memory, fresh, now[1]), now[0])
@@ -56,6 +58,11 @@ class Network(Architecture):
 
     def rehearse(self, features: Features, action: Array, key: Array) -> Any:
         return self.step(self.start(len(action)), features)[1]
+
+
+def as_rows(features: Features) -> Features:
+    """[time, batch] as one batch."""
+    return jax.tree.map(lambda x: x.reshape(x.shape[0] * x.shape[1], *x.shape[2:]), features)
 
 
 def restarted(memory: Any, fresh: Any, first: Array) -> Any:

@@ -15,7 +15,7 @@ from rlcanon.core.spec import Spec
 from rlcanon.networks import NETWORKS
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
-from rlcanon.policies.kinds import Greedy, Standardised
+from rlcanon.policies.kinds import Centred, Greedy, Stacked, Standardised
 from rlcanon.policies.trained import Origin, TrainedPolicy
 
 KIND = "policy"
@@ -47,7 +47,13 @@ def load(path: Path, network: str | type[Network] | None = None) -> TrainedPolic
     header, origin = files.read_header(path, KIND), read_origin(path)
     own = Blueprint.of(network).network if network else None
 
-    def rebuild(described: dict[str, Any]) -> Policy:
+    def rebuild(described: dict[str, Any], frames: int = 1) -> Policy:
+        if described["kind"] == "stacked":
+            inner = rebuild(described["inner"], described["frames"])
+            return Stacked(inner, Inputs.of(spec.observations), described["frames"])
+        if described["kind"] == "centred":
+            means = tuple(jnp.zeros(x, jnp.float32) for x in Inputs.of(spec.observations).images)
+            return Centred(rebuild(described["inner"]), means, (jnp.float32(1),) * len(means))
         if described["kind"] == "standardised":
             blank = jnp.zeros(Inputs.of(spec.observations).vector, jnp.float32)
             return Standardised(rebuild(described["inner"]), blank, blank)
@@ -57,9 +63,8 @@ def load(path: Path, network: str | type[Network] | None = None) -> TrainedPolic
         if name not in NETWORKS and own is None:
             raise MissingCode(path, [("network", name)])
         options = {k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()}
-        return Greedy.new(
-            spec, Blueprint.of(own or name, **options), jnp.asarray(keys.from_seed(0))
-        )
+        blueprint = Blueprint.of(own or name, **options)
+        return Greedy.new(spec, blueprint, jnp.asarray(keys.from_seed(0)), frames)
 
     with files.understanding(path, KIND):
         spec = Spec.from_json(header["spec"], origin.image_layout)
@@ -71,9 +76,13 @@ def describe(policy: Policy) -> dict[str, Any]:
     # By exact type: a subclass may act in ways that the file would lose.
     if type(policy) is Standardised:
         return {"kind": "standardised", "inner": describe(policy.inner)}
+    if type(policy) is Centred:
+        return {"kind": "centred", "inner": describe(policy.inner)}
+    if type(policy) is Stacked:
+        return {"kind": "stacked", "frames": policy.frames, "inner": describe(policy.inner)}
     if type(policy) is Greedy:
         blueprint = policy.blueprint
-        return {"kind": "greedy", "network": blueprint.name, "with": dict(blueprint.options)}
+        return {"kind": "greedy", "network": blueprint.name, "with": blueprint.settings}
     raise UsageError(
         f"A {type(policy).__name__} cannot be saved. A learner's `policy` must return one of the "
         "kinds in rlcanon.policies.kinds; any policy may serve as its `explorer`."

@@ -1,15 +1,17 @@
 """The closed set of policies that a file can hold."""
 
+import math
 from typing import Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.actions import Actions, Choices
 from rlcanon.core.contracts import Policy
-from rlcanon.core.features import Inputs
-from rlcanon.core.records import Obs
+from rlcanon.core.features import Features, Inputs
+from rlcanon.core.records import Obs, select
 from rlcanon.core.spec import Spec
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
@@ -25,9 +27,9 @@ class Greedy(Policy):
     actions: Actions = eqx.field(static=True)
 
     @classmethod
-    def new(cls, spec: Spec, blueprint: Blueprint, key: Array) -> "Greedy":
-        network = blueprint.build(Inputs.of(spec.observations), spec.actions.outputs, key)
-        return cls(network, blueprint, spec.actions)
+    def new(cls, spec: Spec, blueprint: Blueprint, key: Array, frames: int = 1) -> "Greedy":
+        inputs = Inputs.of(spec.observations).stacked(frames)
+        return cls(blueprint.build(inputs, spec.actions.outputs, key), blueprint, spec.actions)
 
     def start(self, slots: Array) -> Any:
         return self.network.start(len(slots))
@@ -51,9 +53,57 @@ class Standardised(Policy):
         return self.inner(memory, standardise(obs, self.mean, self.deviation), key)
 
 
+class Centred(Policy):
+    """Shows its inner policy images as they were scaled in training."""
+
+    inner: Policy
+    means: tuple[Array, ...]
+    gains: tuple[Array, ...]
+
+    def start(self, slots: Array) -> Any:
+        return self.inner.start(slots)
+
+    def __call__(self, memory: Any, obs: Obs, key: Array) -> tuple[Any, Array, Any]:
+        return self.inner(memory, centre(obs, self.means, self.gains), key)
+
+
+class Stacked(Policy):
+    """Shows its inner policy the last few observations. An episode's first fills the stack."""
+
+    inner: Policy
+    inputs: Inputs = eqx.field(static=True)  # of one frame
+    frames: int = eqx.field(static=True)
+
+    def start(self, slots: Array) -> Any:
+        blank = self.inputs.zeros(len(slots))
+        return (blank,) * (self.frames - 1), self.inner.start(slots)
+
+    def __call__(self, memory: Any, obs: Obs, key: Array) -> tuple[Any, Array, Any]:
+        frames = (*(select(obs.first, obs.value, frame) for frame in memory[0]), obs.value)
+        stack = jax.tree.map(lambda *each: jnp.concatenate(each, axis=-1), *frames)
+        inner, action, extras = self.inner(memory[1], obs._replace(value=stack), key)
+        return (frames[1:], inner), action, extras
+
+
+def fold(obs: Obs) -> Obs:
+    """Frames along the last batch axis become what `Stacked` shows."""
+    batch = obs.time.shape[:-1]
+    images = [jnp.moveaxis(image, -4, -2) for image in obs.value.images]
+    value = Features(
+        tuple(image.reshape(*image.shape[:-2], -1) for image in images),
+        obs.value.vector.reshape(*batch, math.prod(obs.value.vector.shape[-2:])),
+    )
+    return Obs(value, None if obs.mask is None else obs.mask[..., -1, :], obs.time[..., -1])
+
+
 def standardise(obs: Obs, mean: Array, deviation: Array) -> Obs:
     vector = jnp.clip((obs.value.vector - mean) / deviation, -STANDARD_REACH, STANDARD_REACH)
     return obs._replace(value=obs.value._replace(vector=vector))
+
+
+def centre(obs: Obs, means: tuple[Array, ...], gains: tuple[Array, ...]) -> Obs:
+    images = jax.tree.map(lambda x, mean, gain: (x - mean) * gain, obs.value.images, means, gains)
+    return obs._replace(value=obs.value._replace(images=images))
 
 
 def best(actions: Actions, outputs: Array, mask: Array | None) -> Array:

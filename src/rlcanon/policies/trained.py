@@ -16,6 +16,8 @@ from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.records import Obs
 from rlcanon.core.spec import Spec
+from rlcanon.envs import atari, wrappers
+from rlcanon.networks.darqn import Attending, Gaze
 from rlcanon.nn.layer import parameter_count
 from rlcanon.nn.network import Network
 
@@ -44,13 +46,19 @@ class TrainedPolicy:
         self.policy, self.spec, self.origin = policy, spec, origin
         self._flat = Flat.of(jax.device_put(policy))
         self._decide = _decider(spec)
+        self._atari = wrappers.atari_paper(origin.wrappers)
         self.reset()
 
     @property
     def parameter_count(self) -> int:
         """The weights of the networks that act, without any normaliser's statistics."""
-        parts = jax.tree.leaves(self.policy, is_leaf=lambda part: isinstance(part, Network))
-        return parameter_count([part for part in parts if isinstance(part, Network)])
+        return parameter_count(_among(self.policy, Network))
+
+    @property
+    def attention(self) -> np.ndarray | None:
+        """Over the pixels of the last observation acted on, if the network has attention."""
+        networks, gazes = _among(self.policy, Attending), _among(self._episode, Gaze)
+        return networks[0].heat(np.asarray(gazes[0].weights[0])) if gazes else None
 
     def reset(self) -> None:
         """Call at each episode's start: it clears the policy's memory."""
@@ -60,6 +68,8 @@ class TrainedPolicy:
         """The deterministic action for one raw observation."""
         actions = self.spec.actions
         try:
+            if self._atari and np.shape(observation)[1:] == (atari.SCREEN_WIDTH, 3):
+                observation = atari.shrink(np.asarray(observation, np.uint8), self._atari)
             value = self.spec.observations.pack(observation)
             if mask is not None:
                 if not isinstance(actions, Choices):
@@ -74,6 +84,11 @@ class TrainedPolicy:
         """`act` without the conversions, for what a `Simulator` has already converted."""
         self._episode, action = self._decide(self._flat, self._episode, value, mask)
         return np.asarray(action)
+
+
+def _among(tree: Any, kind: type) -> list[Any]:
+    parts = jax.tree.leaves(tree, is_leaf=lambda part: isinstance(part, kind))
+    return [part for part in parts if isinstance(part, kind)]
 
 
 @functools.cache

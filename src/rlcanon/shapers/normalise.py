@@ -13,11 +13,13 @@ from rlcanon.core.records import Step
 from rlcanon.core.settings import Settings
 from rlcanon.core.spec import Spec
 from rlcanon.maths.moments import Moments
-from rlcanon.policies.kinds import Standardised, standardise
+from rlcanon.policies.kinds import Centred, Standardised, centre, standardise
+
+_FAINTEST = 0.05
 
 
 class NormaliseObservations(Shaper):
-    """Standardises measurements. Images, bits and one-hot codes already have a good scale."""
+    """Standardises measurements. Bits and one-hot codes already have a good scale."""
 
     observations: Observations = eqx.field(static=True)
 
@@ -39,6 +41,30 @@ class NormaliseObservations(Shaper):
         return jnp.where(scaled, state.mean, 0), jnp.where(scaled, state.deviation, 1)
 
 
+class NormaliseImages(Shaper):
+    """Takes away each pixel's mean, which leaves what moves, and brings that to a usual size."""
+
+    inputs: Inputs = eqx.field(static=True)
+
+    def init(self, key: Array) -> tuple[Moments, ...]:
+        return tuple(Moments.empty(*shape) for shape in self.inputs.images)
+
+    def update(self, state: tuple[Moments, ...], experience: Step, key: Array) -> Any:
+        pairs = zip(state, experience.obs.value.images, strict=True)
+        return tuple(own.including(x.reshape(-1, *own.mean.shape)) for own, x in pairs)
+
+    def after_draw(self, state: tuple[Moments, ...], batch: Step) -> Step:
+        return batch.map_obs(lambda obs: centre(obs, *self._scale(state)))
+
+    def wrap(self, state: tuple[Moments, ...], policy: Policy) -> Policy:
+        return Centred(policy, *self._scale(state))
+
+    def _scale(self, state: tuple[Moments, ...]) -> tuple[Any, Any]:
+        # One gain for the whole image, or a pixel that seldom changes would drown the rest.
+        gains = (jnp.maximum(own.variance.mean(), _FAINTEST**2) ** -0.5 for own in state)
+        return tuple(own.mean for own in state), tuple(gains)
+
+
 class ScaleRewards(Shaper):
     """Divides rewards by their typical size. Shifting them would change the best policy."""
 
@@ -50,6 +76,13 @@ class ScaleRewards(Shaper):
 
     def after_draw(self, state: Moments, batch: Step) -> Step:
         return batch._replace(reward=batch.reward / state.root_mean_square)
+
+
+class ClipRewards(Shaper):
+    """Cuts rewards to [-1, 1], so that one learning rate serves every Atari game."""
+
+    def before_store(self, state: Any, experience: Step) -> Step:
+        return experience._replace(reward=jnp.clip(experience.reward, -1, 1))
 
 
 def observation_shapers(settings: Settings, spec: Spec) -> tuple[Shaper, ...]:

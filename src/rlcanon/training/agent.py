@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core import keys
-from rlcanon.core.contracts import Learner, Policy, Shaper, Source
+from rlcanon.core.contracts import ERRORS, Learner, Policy, Shaper, Source
 from rlcanon.core.errors import UsageError
 from rlcanon.core.records import Clock, Experience, Obs, Step
 from rlcanon.core.spec import Spec
@@ -56,25 +56,24 @@ class Agent(eqx.Module):
         return self._wrapped(state, self.learner.explorer(state.learner, self.clock(state)))
 
     def clock(self, state: AgentState) -> Clock:
-        return Clock(state.round, state.round < self.cadence.warmup_rounds)
+        rounds = state.round - self.cadence.warmup_rounds
+        steps = jnp.float32(rounds) * (self.cadence.steps * self.cadence.copies)
+        return Clock(state.round, rounds < 0, steps)
 
     def learn(self, state: AgentState, experience: Experience, key: Array) -> AgentState:
         clock = self.clock(state)
         state, experience = self.remember(state, experience, key)
 
-        def update(turn: Any, learned: AgentState) -> AgentState:
-            batch, update_key = self.draw(state, experience, key, turn)
-            return self.update(learned, batch, clock, update_key)
+        def update(turn: Any, state: AgentState) -> AgentState:
+            return self.update(state, self.draw(state, experience, key, turn), clock, key, turn)
 
         # A loop of no turns, since a conditional would copy the state around it.
         turns = jnp.where(clock.warming_up, 0, self.cadence.updates)
-        learned = state._replace(source=())
-        if self.learner.on_host:
-            for turn in range(int(turns)):
-                learned = update(turn, learned)
-        else:
-            learned = jax.lax.fori_loop(0, turns, update, learned)
-        return learned._replace(source=state.source)
+        if not self.learner.on_host:
+            return jax.lax.fori_loop(0, turns, update, state)
+        for turn in range(int(turns)):
+            state = update(turn, state)
+        return state
 
     def remember(
         self, state: AgentState, experience: Any, key: Array
@@ -92,18 +91,21 @@ class Agent(eqx.Module):
         later = jnp.minimum(state.round, 2**31 - 2) + 1  # schedules have ended long before
         return state._replace(source=source, shapers=tuple(shapers), round=later), experience
 
-    def draw(
-        self, state: AgentState, latest: Experience, key: Array, turn: Any
-    ) -> tuple[Experience, Array]:
-        """The batch and the key for one of the round's updates."""
-        key = keys.child(key, len(self.shapers) + turn)
-        batch = self._encoded(self.source.draw(state.source, latest, keys.child(key, 0)))
+    def draw(self, state: AgentState, latest: Experience, key: Array, turn: Any) -> Experience:
+        """The batch for one of the round's updates."""
+        return self.source.draw(state.source, latest, self._key(key, turn, 0))
+
+    def update(
+        self, state: AgentState, batch: Experience, clock: Clock, key: Array, turn: Any
+    ) -> AgentState:
+        batch = self._encoded(batch)
         for shaper, own in zip(self.shapers, state.shapers, strict=True):
             batch = shaper.after_draw(own, batch)
-        return batch, keys.child(key, 1)
-
-    def update(self, state: AgentState, batch: Experience, clock: Clock, key: Array) -> AgentState:
-        learner, metrics = self.learner.update(state.learner, batch, clock, key)
+        learner, metrics = self.learner.update(state.learner, batch, clock, self._key(key, turn, 1))
+        if ERRORS in metrics.keys() - state.metrics.keys():
+            state = state._replace(
+                source=self.source.feedback(state.source, batch, metrics.pop(ERRORS))
+            )
         if metrics.keys() != state.metrics.keys():
             raise UsageError(
                 f"{type(self.learner).__name__}.update reports {sorted(metrics)}, and its class "
@@ -111,6 +113,9 @@ class Agent(eqx.Module):
             )
         sums = {name: jnp.float32(sum + metrics[name]) for name, sum in state.metrics.items()}
         return state._replace(learner=learner, metrics=sums, updates=state.updates + 1)
+
+    def _key(self, key: Array, turn: Any, use: int) -> Array:
+        return keys.child(keys.child(key, len(self.shapers) + turn), use)
 
     def _wrapped(self, state: AgentState, policy: Policy) -> Policy:
         for shaper, own in reversed(list(zip(self.shapers, state.shapers, strict=True))):

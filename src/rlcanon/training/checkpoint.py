@@ -13,6 +13,7 @@ import numpy as np
 
 from rlcanon.core import files, trees
 from rlcanon.core.compiling import size_in_bytes
+from rlcanon.replay.album import Album
 from rlcanon.replay.uniform import Ring
 from rlcanon.training.runner import RunState
 
@@ -21,7 +22,8 @@ _SEGMENT_BYTES = 2**27
 
 
 class Checkpoint:
-    def __init__(self, run: Path) -> None:
+    def __init__(self, run: Path, album: Album | None = None) -> None:
+        self._album = album
         self.folder = run / "checkpoint"
         self.path = self.folder / "state.safetensors"
         self._segments: list[tuple[int, int]] = []  # ranges among all the rows ever written
@@ -53,12 +55,14 @@ class Checkpoint:
         written = int(ring.laps) * ring.capacity + int(ring.cursor)
         oldest = max(0, written - ring.capacity)
         segments = [(start, end) for start, end in self._segments if end > oldest]
-        most = max(1, _SEGMENT_BYTES * ring.capacity // size_in_bytes(ring.rows))
+        pictures = self._album.row_bytes if self._album else 0
+        most = max(1, _SEGMENT_BYTES // (size_in_bytes(ring.rows) // ring.capacity + pictures))
         rows = trees.named(ring.rows)
         for start in range(segments[-1][1] if segments else oldest, written, most):
             segments.append((start, min(start + most, written)))
             places = np.arange(*segments[-1]) % ring.capacity
             new = {name: array[places] for name, array in rows.items()}
+            new |= self._album.to_arrays(places) if self._album else {}
             files.write_arrays(self._file(segments[-1]), SEGMENT_KIND, new, {})
         return segments
 
@@ -67,7 +71,11 @@ class Checkpoint:
         for segment in self._segments:
             path, places = self._file(segment), np.arange(*segment) % blank.capacity
             template = jax.tree.map(operator.itemgetter(slice(len(places))), rows)
-            saved = trees.filled(template, files.read_arrays(path, SEGMENT_KIND), path)
+            arrays = files.read_arrays(path, SEGMENT_KIND)
+            if self._album:
+                with files.understanding(path, SEGMENT_KIND):
+                    self._album.take_arrays(places, arrays)
+            saved = trees.filled(template, arrays, path)
             for array, new in zip(jax.tree.leaves(rows), jax.tree.leaves(saved), strict=True):
                 array[places] = new
         return rows

@@ -87,13 +87,13 @@ class HostCollector:
                     del self._playing[copy]
 
         shape = (length, len(copies))
-        *_, reward, terminated, truncated = zip(*afters, strict=True)
+        *_, reward, terminated, truncated, life_lost = zip(*afters, strict=True)
         steps = Step(
             self._stack(befores, shape),
             np.array(actions),
             np.array(reward, np.float32).reshape(shape),
             self._stack(afters, shape),
-            np.array(terminated).reshape(shape),
+            np.logical_or(terminated, life_lost).reshape(shape),
             np.array(truncated).reshape(shape),
             jax.tree.map(lambda *each: np.array(each), *extras) if extras[0] != () else (),
         )

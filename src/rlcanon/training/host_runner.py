@@ -36,7 +36,7 @@ class HostRunner(Runner):
 
     def advance(self, limits: Limits, before: int) -> None:
         policy, key = self._runnable(_prepare)(self._agent, self._flat)
-        learn, cadence, first = self._runnable(_learn), self.agent.cadence, self.rounds
+        cadence, first = self.agent.cadence, self.rounds
         while limits.allow(self.rounds - first, self.score):
             # A simulator may be slow or stuck, and gathering leaves the state alone.
             with self.interrupts.at_once():
@@ -44,7 +44,7 @@ class HostRunner(Runner):
                     cadence, self._finished, policy, key, before + self.score.steps
                 )
             self.sound = False
-            self._flat, policy, key, finite = learn(self._agent, self._flat, experience)
+            policy, key, finite = self._learn(experience)
             self.score, self.rounds = self.score.plus(score), self.rounds + 1
             if not np.asarray(finite):
                 self._check_metrics(before)
@@ -69,8 +69,15 @@ class HostRunner(Runner):
         if self._collector.idle:
             once()
 
+    def _learn(self, experience: Experience) -> tuple[Flat[Policy], Array, Array]:
+        """The next round's policy and key, and whether the metrics are still finite."""
+        self._flat, policy, key, finite = self._runnable(_learn)(
+            self._agent, self._flat, experience
+        )
+        return policy, key, finite
 
-def _prepare_round(agent: Flat[Agent], flat: Flat[RunState]) -> tuple[Flat[Policy], Array]:
+
+def prepare_round(agent: Flat[Agent], flat: Flat[RunState]) -> tuple[Flat[Policy], Array]:
     state = flat.tree
     return Flat.of(agent.tree.explorer(state.agent)), round_keys(state.key)[1]
 
@@ -81,8 +88,8 @@ def _learn_and_prepare(
     key, _, learn_key = round_keys(flat.tree.key)
     learned = agent.tree.learn(flat.tree.agent, experience, learn_key)
     flat = Flat.of(RunState(learned, None, key))
-    return flat, *_prepare_round(agent, flat), is_finite(learned)
+    return flat, *prepare_round(agent, flat), is_finite(learned)
 
 
-_prepare = compiled(_prepare_round)
+_prepare = compiled(prepare_round)
 _learn = compiled(_learn_and_prepare, donate_argnums=1)

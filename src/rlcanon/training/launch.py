@@ -21,6 +21,7 @@ from rlcanon.envs.task import Task
 from rlcanon.policies import file as policy_file
 from rlcanon.policies.trained import Origin, TrainedPolicy
 from rlcanon.training.agent import Agent
+from rlcanon.training.album_runner import AlbumRunner
 from rlcanon.training.compiled_collector import CompiledCollector
 from rlcanon.training.compiled_runner import CompiledRunner
 from rlcanon.training.display import Display
@@ -68,7 +69,7 @@ def launch(
         plan, interrupts = make_plan(task, agent.cadence), Interrupts()
         runner, where = _runner(agent, task, plan, interrupts, stack)
         blank = runner.blank()
-        _check_memory(blank, agent, task)
+        _check_memory(blank, runner, task, plan)
         policy_file.describe(jax.eval_shape(agent.policy, blank.agent))
 
         folder = place()
@@ -114,14 +115,18 @@ def _runner(
     where = "1 copy" if pool.size == 1 else f"{pool.size} copies"
     where += f" in {1 + pool.workers} processes" if pool.workers else ""
     simulators = HostCollector(pool, task.spec, plan.horizon, task.settings.seed)
-    return HostRunner(agent, simulators, interrupts), where
+    runner = AlbumRunner if agent.source.apart else HostRunner
+    return runner(agent, simulators, interrupts), where
 
 
-def _check_memory(blank: RunState, agent: Agent, task: Task) -> None:
+def _check_memory(blank: RunState, runner: Runner, task: Task, plan: Plan) -> None:
+    agent = runner.agent
     # Gradients, updates and the checkpoint being written each need a copy of the weights.
     networks = 3 * size_in_bytes(blank.agent.learner)
     require_memory("Training this network", networks, "Choose a smaller --network or --hidden.")
     replay = size_in_bytes(blank.agent.source)
+    if runner.album:
+        replay += runner.album.row_bytes * min(blank.agent.source.capacity, plan.steps)
     require_memory("The replay buffer", replay + networks, "Lower --replay-size.")
     if agent.cadence.episodes:
         slots = agent.cadence.copies if isinstance(task.env, Simulator) else agent.cadence.episodes

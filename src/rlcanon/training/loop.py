@@ -72,7 +72,7 @@ class Training:
 
     def __post_init__(self) -> None:
         self.progress = Progress()
-        self._checkpoint = Checkpoint(self.folder)
+        self._checkpoint = Checkpoint(self.folder, self.runner.album)
         self._best = self.origin
         self._return: float | None = None
         self._speed, self._stopped, self._began = 0.0, False, time.perf_counter()

@@ -15,6 +15,7 @@ from rlcanon.core.compiling import RUN_ONCE, Flat, P, Program, T, compiled
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue
 from rlcanon.core.records import Episodes
+from rlcanon.replay.album import Album
 from rlcanon.training.agent import Agent, AgentState
 from rlcanon.training.collecting import Score
 from rlcanon.training.interrupts import Interrupts
@@ -40,6 +41,8 @@ class Limits(NamedTuple):
 
 class Runner(abc.ABC):
     """`sound` is false while the state must not be saved."""
+
+    album: Album | None = None
 
     def __init__(self, agent: Agent, interrupts: Interrupts) -> None:
         self.agent, self.interrupts = agent, interrupts

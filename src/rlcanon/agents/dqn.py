@@ -1,0 +1,137 @@
+"""The two DQNs: their settings and presets. The update rule is in learners/value/dqn.py."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rlcanon.agents import q_learning
+from rlcanon.agents.q_learning import UNSCALED, QSettings, TargetSettings
+from rlcanon.agents.recipe import ATARI, PIXELS, Parts, Recipe
+from rlcanon.core.settings import setting
+
+if TYPE_CHECKING:
+    from rlcanon.training.agent import Agent
+
+
+@dataclass(frozen=True, kw_only=True)
+class DQNSettings(TargetSettings):
+    n_step: int = setting(3, "Steps of real reward in a target", at_least=1, at_most=1000)
+    dueling: bool = setting(True, "Output a state's value and the actions' advantages")
+    prioritised: bool = setting(False, "Replay the transitions with large errors more often")
+    priority_exponent: float = setting(
+        0.5, "A priority is this power of the error", at_least=0, at_most=1
+    )
+    importance_exponent: float = setting(
+        0.5, "How fully the loss undoes the bias of priorities", at_least=0, at_most=1
+    )
+
+
+def assemble(settings: QSettings, parts: Parts) -> "Agent":
+    from rlcanon.replay.ordered import Transitions
+
+    names = ("discount", "n_step", "prioritised", "priority_exponent", "importance_exponent")
+    drawing = {name: getattr(settings, name) for name in names if hasattr(settings, name)}
+    return q_learning.assemble(settings, parts, Transitions, **drawing)
+
+
+_PIXELS: dict[str, Any] = {
+    "hidden": (256,),
+    "batch_size": 32,
+    "updates_per_step": 0.25,
+    "learning_rate": 5e-4,
+    "replay_size": 100_000,
+}
+_ATARI: dict[str, Any] = {
+    "steps": 10_000_000,
+    "num_envs": 8,
+    "learning_rate": 1e-4,
+    "replay_size": 250_000,
+    "warmup_steps": 10_000,
+    "exploration_steps": 250_000,
+    "final_epsilon": 0.01,
+    "scale_rewards": False,
+    "clip_rewards": True,
+}
+_CATCH = _PIXELS | {"steps": 30_000, "replay_size": 20_000, "exploration_steps": 5000}
+_PAPERS: dict[str, Any] = UNSCALED | {
+    "batch_size": 32,
+    "replay_size": 1_000_000,
+    "final_epsilon": 0.1,
+    "exploration_steps": 1_000_000,
+}
+
+DQN_2013 = Recipe(
+    name="dqn-2013",
+    summary="The first deep Q-network, with no target network (Mnih and others, 2013)",
+    home="rlcanon/Catch-v0",
+    settings=QSettings,
+    learner="rlcanon.learners.value.dqn:DQN",
+    assemble=assemble,
+    actions=("discrete",),
+    presets={
+        "default": {"steps": 100_000, "hidden": (128, 128), "learning_rate": 5e-4},
+        "paper": _PAPERS
+        | {"steps": 10_000_000, "optimiser": "rmsprop", "learning_rate": 2e-4, "discount": 0.95},
+    },
+    tuned={
+        ("default", PIXELS): _PIXELS,
+        ("default", ATARI): _ATARI | {"network": "dqn-2013", ATARI: 2013},
+        ("default", "rlcanon/Catch-v0"): _CATCH | {"network": "dqn-2013"},
+        ("paper", PIXELS): {"network": "dqn-2013"},
+        ("paper", ATARI): {ATARI: 2013},
+    },
+)
+
+# Nothing in Pong blinks, so the 2013 preprocessing serves, and two frames show the ball's speed.
+_PONG = {
+    ATARI: 2013,
+    "network": "dqn-2013",
+    "frames": 2,
+    "steps": 1_000_000,
+    "num_envs": 16,
+    "updates_per_step": 0.1875,
+    "learning_rate": 4e-4,
+    "learning_rate_share": 0.15,
+    "decay_steps": 1_000_000,
+    "replay_size": 150_000,
+    "warmup_steps": 8000,
+    "exploration_steps": 60_000,
+    "target_period": 250,
+    "n_step": 5,
+    "double": False,
+    "prioritised": True,
+    "eval_every": 200_000,
+    "eval_episodes": 5,
+}
+
+DQN = Recipe(
+    name="dqn",
+    summary="The deep Q-network, with a target network (Mnih and others, 2015)",
+    home="rlcanon/Catch-v0",
+    settings=DQNSettings,
+    learner="rlcanon.learners.value.dqn:DQN",
+    assemble=assemble,
+    actions=("discrete",),
+    presets={
+        "default": {"steps": 100_000, "hidden": (128, 128)},
+        "paper": _PAPERS
+        | {
+            "steps": 50_000_000,
+            "optimiser": "centred-rmsprop",
+            "learning_rate": 2.5e-4,
+            "warmup_steps": 50_000,
+            "updates_per_step": 0.25,
+            "target_period": 2500,
+            "double": False,
+            "dueling": False,
+            "n_step": 1,
+        },
+    },
+    tuned={
+        ("default", PIXELS): _PIXELS,
+        ("default", ATARI): _ATARI | {"network": "dqn-2015", "target_period": 1000},
+        ("default", "ALE/Pong-v5"): _PONG,
+        ("default", "PongNoFrameskip-v4"): _PONG,
+        ("default", "rlcanon/Catch-v0"): _CATCH | {"network": "dqn-2013"},
+        ("paper", PIXELS): {"network": "dqn-2015"},
+    },
+)

@@ -1,0 +1,1 @@
+"""Small compiled games that show nothing but pixels."""

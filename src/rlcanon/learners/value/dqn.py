@@ -1,0 +1,115 @@
+"""Deep Q-learning (Mnih and others, 2013 and 2015). The defaults here are the 2013 rule."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from rlcanon.core.actions import Choices
+from rlcanon.core.contracts import ERRORS, Learner, Policy
+from rlcanon.core.features import Inputs
+from rlcanon.core.records import Clock, Metrics, Obs, Step
+from rlcanon.learners.optimising import descent_rule, linearly, row
+from rlcanon.networks.blueprint import Blueprint
+from rlcanon.nn.network import Network
+from rlcanon.policies.exploring import EpsilonGreedy
+from rlcanon.policies.kinds import Greedy, best
+
+
+class QState(NamedTuple):
+    network: Network
+    target: Network | None
+    optimiser: Any
+    updates: Array
+
+
+class DQN(Learner):
+    """With several choices in one action, its value is the mean of theirs."""
+
+    metrics: ClassVar[tuple[str, ...]] = ("loss", "value")
+
+    inputs: Inputs = eqx.field(static=True)
+    actions: Choices = eqx.field(static=True)
+    network: Blueprint = eqx.field(static=True)
+    optimiser: str = eqx.field(static=True)
+    learning_rate: float
+    learning_rate_share: float
+    decay_steps: float
+    discount: float
+    final_epsilon: float
+    exploration_steps: float
+    gradient_clip: float | None = None
+    target_period: int | None = None
+    clip_error: bool = eqx.field(static=True, default=False)
+    double: bool = eqx.field(static=True, default=False)
+
+    def init(self, key: Array) -> QState:
+        network = self.network.build(self.inputs, self.actions.outputs, key)
+        target = None if self.target_period is None else network
+        return QState(network, target, self.rule(1).init(network), jnp.int32(0))
+
+    def policy(self, state: QState) -> Policy:
+        return Greedy(state.network, self.network, self.actions)
+
+    def explorer(self, state: QState, clock: Clock) -> Policy:
+        return EpsilonGreedy(self.policy(state), self.epsilon(clock), self.actions)
+
+    def epsilon(self, clock: Clock) -> Array:
+        falling = linearly(1.0, self.final_epsilon, clock.steps, self.exploration_steps)
+        return jnp.where(clock.warming_up, 1.0, falling)
+
+    def value_of(self, values: Array, action: Array) -> Array:
+        """Q(s, a), from Q(s, .)."""
+        chosen = jax.nn.one_hot(action + self.actions.offsets, self.actions.outputs).mean(-2)
+        return (values * chosen).sum(-1)
+
+    def best_value(self, judged: Array, ranked: Array, obs: Obs) -> Array:
+        """The value that `judged` gives to the legal action that `ranked` puts first."""
+        return self.value_of(judged, best(self.actions, ranked, obs.mask))
+
+    def targets(self, state: QState, steps: Step) -> Array:
+        """y = r + discount max Q(s', a'), by the target network if there is one."""
+        judged = (state.target or state.network)(steps.next_obs.value)
+        ranked = state.network(steps.next_obs.value) if self.double else judged
+        future = self.discount**steps.extras.span * self.best_value(judged, ranked, steps.next_obs)
+        return steps.reward + jnp.where(steps.terminated, 0, future)
+
+    def fit(self, values: Array, targets: Array, steps: Step) -> tuple[Array, Metrics]:
+        """The Huber loss has the clipped error as its gradient."""
+        chosen = self.value_of(values, steps.action)
+        errors = jax.lax.stop_gradient(targets) - chosen
+        losses = optax.huber_loss(errors) if self.clip_error else errors**2
+        loss = mean_over(steps, losses)
+        return loss, {"loss": loss, "value": mean_over(steps, chosen), ERRORS: errors}
+
+    def loss(self, network: Network, state: QState, batch: Step, key: Array) -> tuple[Array, Any]:
+        steps = row(batch, 0)
+        return self.fit(network(steps.obs.value), self.targets(state, steps), steps)
+
+    def rule(self, terms: int) -> optax.GradientTransformation:
+        return descent_rule(self.optimiser, terms, self.gradient_clip)
+
+    def update(
+        self, state: QState, batch: Step, clock: Clock, key: Array
+    ) -> tuple[QState, Metrics]:
+        gradient, metrics = jax.grad(self.loss, has_aux=True)(state.network, state, batch, key)
+        direction, optimiser = self.rule(batch.reward.size).update(
+            gradient, state.optimiser, state.network
+        )
+        share = linearly(1.0, self.learning_rate_share, clock.steps, self.decay_steps)
+        rate = self.learning_rate * share
+        network = jax.tree.map(lambda weight, step: weight - rate * step, state.network, direction)
+        target, updates = state.target, state.updates
+        if self.target_period is not None:
+            updates = (updates + 1) % self.target_period
+            # A loop of one turn or none, since a conditional would copy the weights every time.
+            target = jax.lax.fori_loop(0, jnp.int32(updates == 0), lambda *_: network, target)
+        return QState(network, target, optimiser, updates), metrics
+
+
+def mean_over(steps: Step, terms: Array) -> Array:
+    """By the weights that the source gave, and leaving out its padding."""
+    return (steps.extras.weight * terms).sum() / (steps.extras.span > 0).sum()
