@@ -88,6 +88,39 @@ def _zoo_score(env):
     return Case(job, rows, seeds=range(5), one_core=True)
 
 
+# The zoo's CartPole, in rlcanon's names. SB3 copies its target once for each burst of updates.
+_ZOO_CARTPOLE = (
+    {
+        "hidden": [256, 256],
+        "learning_rate": 2.3e-3,
+        "batch_size": 64,
+        "replay_size": 100_000,
+        "updates_per_step": 0.5,
+        "round_steps": 256,
+        "target_period": 128,
+        "gradient_clip": 10,
+        "exploration_steps": 1000,
+        "final_epsilon": 0.04,
+    }
+    | dict.fromkeys(
+        ("double", "dueling", "prioritised", "normalise_observations", "scale_rewards"), False
+    )
+    | {"n_step": 1}
+)
+# Epsilon is at its final value from the start, so that both networks choose the actions.
+_NATURE = {"preset": "paper", "replay_size": 100_000, "warmup_steps": 500, "exploration_steps": 0}
+_NATURE_SB3 = {
+    "learning_rate": 2.5e-4,
+    "batch_size": 32,
+    "buffer_size": 100_000,
+    "learning_starts": 500,
+    "train_freq": 4,
+    "target_update_interval": 10_000,
+    "exploration_initial_eps": 0.1,
+    "exploration_final_eps": 0.1,
+}
+
+
 def _replay_of(size):
     return "rlcanon", {"replay_size": size, "warmup_steps": size, "steps": size + 20_000}
 
@@ -158,6 +191,23 @@ CASES = {
         | {"population": 100, "episodes_per_member": 8, "generations": 100}
         | {"noise": 1e-3, "learning_rate": 1e-6},
         {"rlcanon": ("rlcanon", {}), "evosax": ("evosax", {})},
+    ),
+    "dqn-speed": Case(
+        {"env": "CartPole-v1", "measure": "pace", "steps": 12_000, "settled": 2000, "threads": 1},
+        {
+            "rlcanon": ("rlcanon:dqn", {"settings": _ZOO_CARTPOLE, "steps": 30_000}),
+            "rlcanon, through Gymnasium": ("rlcanon:dqn", {"settings": _ZOO_CARTPOLE | GYMNASIUM}),
+            "Stable-Baselines3": ("stable_baselines3:dqn", {"settings": ZOO["CartPole-v1"][1]}),
+            "SBX": ("sbx:dqn", {"settings": ZOO["CartPole-v1"][1]}),
+        },
+    ),
+    "atari-speed": Case(
+        {"env": "PongNoFrameskip-v4", "measure": "pace", "steps": 3000, "settled": 750}
+        | {"threads": 2, "copies": 1},
+        {
+            "rlcanon": ("rlcanon:dqn", {"settings": _NATURE}),
+            "Stable-Baselines3": ("stable_baselines3:dqn", {"settings": _NATURE_SB3}),
+        },
     ),
     **{f"dqn-{env[:-3].lower()}": _zoo_score(env) for env in ZOO},
     "mountaincar": _command("es", "--env", "MountainCar-v0", episodes=1000, seeds=range(10)),

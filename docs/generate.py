@@ -13,6 +13,7 @@ from pathlib import Path
 
 from rlcanon import agents
 from rlcanon.agents import config
+from rlcanon.agents.recipe import ATARI
 from rlcanon.core.settings import Settings, flag, spell
 from rlcanon.studies.tables import arm_rows, claim_rows
 
@@ -42,9 +43,11 @@ def settings(name):
         )
     recipe = agents.find(name)
     columns = {"Default": {"env": "Any-v0"}, f"On {recipe.home}": {}}
-    columns |= (
-        {"`paper`": {"env": "Any-v0", "preset": "paper"}} if "paper" in recipe.presets else {}
-    )
+    papers_env = "Any-v0"
+    if ("default", ATARI) in recipe.tuned:
+        columns["On Atari"] = {"env": (papers_env := "ALE/Any-v5")}
+    if "paper" in recipe.presets:
+        columns["`paper`"] = {"env": papers_env, "preset": "paper"}
     values = {
         title: config.resolve({"agent": name, **given}, {}).settings
         for title, given in columns.items()
@@ -78,14 +81,17 @@ def benchmark(name):
                 values = sorted(run[key] * factor for run in runs)
                 middle = figure(statistics.median(values))
                 row[heading] = f"{middle} ({figure(values[0])} to {figure(values[-1])})"
-        time = statistics.median(run.get("step_seconds") or run["seconds"] for run in runs)
+        time = statistics.median(run.get("step_seconds") or run.get("seconds", 0) for run in runs)
         ours = ours or time
-        if len(results) > 1:
+        if len(results) > 1 and time:
             row["time against the first row"] = f"{time / ours:.2f}x"
         if "solved" in runs[0]:
             row["solved"] = f"{sum(run['solved'] for run in runs)} of {len(runs)}"
         if runs[0].get("score") is not None:
             row["score of each seed"] = "; ".join(f"{run['score']:,.1f}" for run in runs)
+        if "last_score" in runs[0]:
+            row["median"] = f"{statistics.median(run['score'] for run in runs):,.1f}"
+            row["of the last policy"] = "; ".join(f"{run['last_score']:,.1f}" for run in runs)
         rows.append(row)
     return markdown(rows)
 

@@ -14,12 +14,19 @@ from rlcanon import agents
 
 ROOT = Path(__file__).parents[1]
 TOYS = ROOT / "tests" / "toys.py"
+# Agents that need more of an environment than a kind of action, with a task that has it.
+PARTICULAR = {"darqn": "rlcanon/Crossing-v0"}
+GENERAL = [name for name in agents.AGENTS if name not in PARTICULAR]
 every_agent = pytest.mark.parametrize("agent", agents.AGENTS)
+every_general_agent = pytest.mark.parametrize("agent", GENERAL)
 
 _TINY = {
     "batch_size": 8,
     "warmup_steps": 10,
     "replay_size": 100,
+    "sequence_length": 3,
+    "target_period": 4,
+    "exploration_steps": 100,
     "population": 4,
     "episodes_per_member": 1,
 }
@@ -46,7 +53,18 @@ def train(agent, env, **given):
 
 
 def serving(kind):
-    return [name for name in agents.AGENTS if kind in agents.find(name).actions]
+    return [name for name in GENERAL if kind in agents.find(name).actions]
+
+
+def task(agent):
+    """A compiled task, which Gymnasium has too, and whose first 10 steps never end it."""
+    usual = "Pendulum-v1" if agent in serving("continuous") else "MountainCar-v0"
+    return PARTICULAR.get(agent, usual)
+
+
+def suited(agent, **more):
+    """The arguments with which a toy takes this agent's actions."""
+    return {"discrete": agent not in serving("continuous"), **more}
 
 
 def same(first, second):

@@ -13,7 +13,9 @@ class Clock(rlcanon.CompiledEnv):
     observation_space = spaces.Box(0, 1000, (1,))
     action_space = spaces.Box(-1, 1, (1,))
 
-    def __init__(self, max_steps=5, terminates=False, spoils=None):
+    def __init__(self, max_steps=5, terminates=False, spoils=None, discrete=False):
+        if discrete:
+            self.action_space = spaces.Discrete(2)
         self.max_steps, self.terminates, self.spoils = max_steps, terminates, spoils
 
     def reset(self, key):

@@ -18,7 +18,10 @@ class Counter(gymnasium.Env):
     observation_space = spaces.Box(0, np.inf, (1,))
     action_space = UNIT
 
-    def __init__(self, length=5, reward=1.0, ends="truncated", render_mode=None):
+    def __init__(self, length=5, reward=1.0, ends="truncated", render_mode=None, discrete=False):
+        self.discrete = discrete
+        if discrete:
+            self.action_space = spaces.Discrete(9)
         self.length, self.reward, self.ends, self.render_mode = length, reward, ends, render_mode
         self.total = self.closed = 0
 
@@ -31,6 +34,7 @@ class Counter(gymnasium.Env):
         self.count, self.total = self.count + 1, self.total + 1
         over = self.count == self.length
         flags = [over and self.ends == kind for kind in ("terminated", "truncated")]
+        action = [action / 4 - 1] if self.discrete else action
         return self.observe(), self.pay(action), *flags, {}
 
     def observe(self):
@@ -109,9 +113,26 @@ class Masked(Counter):
         return {"action_mask": self.mask}
 
 
+class Auction(Masked):
+    """Pays for the higher of the two legal actions, or for the lower if its observation says so."""
+
+    observation_space = spaces.Dict(
+        rule=spaces.Tuple([spaces.Discrete(2, start=7), spaces.Box(990, 1010, (2,))])
+    )
+
+    def observe(self):
+        self.wanted, self.shown = getattr(self, "shown", 0), int(self.np_random.integers(2))
+        return {"rule": (7 + self.shown, self.np_random.uniform(990, 1010, 2))}
+
+    def step(self, action):
+        legal = np.flatnonzero(self.mask) - 1
+        observation, _, *rest = super().step(action)
+        return observation, float(action == legal[self.wanted]), *rest
+
+
 class Faulty(Aim):
-    def __init__(self, fault="raise", at=37):
-        super().__init__()
+    def __init__(self, fault="raise", at=37, **options):
+        super().__init__(**options)
         self.fault, self.at = fault, at
 
     def step(self, action):
@@ -153,3 +174,34 @@ class OldReset(Counter):
 class OldStep(Counter):
     def step(self, action):
         return self.observe(), 0.0, False, {}
+
+
+class Film(Counter):
+    """Shows pictures of noise that are never alike, in episodes of 1 to 9 steps."""
+
+    observation_space = spaces.Box(0, 255, (32, 32), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, side=32, length=None):
+        super().__init__()
+        self.observation_space, self.fixed = spaces.Box(0, 255, (side, side), np.uint8), length
+        self.episodes = []
+
+    def observe(self):
+        if self.count == 0:
+            self.length = self.fixed or self.np_random.integers(1, 10)
+            self.episodes.append([])
+        picture = self.np_random.integers(256, size=self.observation_space.shape, dtype=np.uint8)
+        self.episodes[-1].append(picture)
+        return picture
+
+
+class Lives(Counter):
+    """Three lives of two steps, with a reward of 10 in each."""
+
+    action_space = spaces.Discrete(2)
+
+    def step(self, action):
+        self.count += 1
+        lost = self.count % 2 == 0
+        return self.observe(), 10.0 * lost, self.count == 6, False, {"life_lost": lost}

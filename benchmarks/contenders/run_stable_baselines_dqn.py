@@ -33,7 +33,9 @@ if job.measure == "score":
     with tempfile.TemporaryDirectory() as folder:
         trial = Monitor(gymnasium.make(job.env))
         trial.reset(seed=job.seed)
-        keep = EvalCallback(trial, eval_freq=job.steps // 10, best_model_save_path=folder, verbose=0)
+        keep = EvalCallback(
+            trial, eval_freq=job.steps // 10, best_model_save_path=folder, verbose=0
+        )
         model.learn(job.steps, keep, log_interval=None)
         answer(score=judged(DQN.load(f"{folder}/best_model")), last_score=judged(model))
 else:

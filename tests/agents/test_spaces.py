@@ -50,6 +50,7 @@ def test_it_trains_and_reloads(agent, observations, actions):
     observation = observations.sample()
     action = loaded.act(observation)
     assert action in actions
+    loaded.reset()
     assert np.array_equal(action, run.policy.act(observation))
     if isinstance(observation, dict):
         assert np.array_equal(action, loaded.act(dict(reversed(observation.items()))))

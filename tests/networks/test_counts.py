@@ -213,6 +213,16 @@ BESIDE_THE_TABLE = {
         "mlp": dense(3, 64, 64, 1),
         "cnn": nature(4) + dense(3136, 64, 64, 18),
         "lstm": lstm(3, 64) + dense(64, 1),
+        "mlp-lstm": dense(3, 64) + lstm(64, 64) + dense(64, 1),
+        "cnn-lstm": convs(1, (32, 64), (64, 16))
+        + dense(9 * 9 * 64, 64)
+        + lstm(64, 64)
+        + dense(64, 18),
+        "attention": convs(1, (16, 16), (32, 16))
+        + dense(34, 64, 1)
+        + 64 * 64
+        + lstm(34, 64)
+        + dense(64, 18),
         "linear": 3,
     },
 }

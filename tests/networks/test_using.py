@@ -15,7 +15,7 @@ from rlcanon.api.describing import describe
 from rlcanon.core.errors import UsageError
 from rlcanon.core.features import Inputs
 from rlcanon.networks import NETWORKS, diagram, manual
-from rlcanon.networks.blueprint import Blueprint, default_network
+from rlcanon.networks.blueprint import Blueprint
 from rlcanon.networks.description import Description
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -56,7 +56,7 @@ def test_td3_learns_from_pixels_and_its_file_acts(network, tmp_path):
 
 def test_real_images_get_cnn_and_small_grids_mlp():
     images = (), ((4, 4, 16),), ((10, 10, 3),), ((16, 16, 1),), ((4, 4, 1), (84, 84, 4))
-    assert [default_network(Inputs(i, 1)) for i in images] == ["mlp"] * 3 + ["cnn"] * 2
+    assert [Inputs(i, 1).has_pixels for i in images] == [False] * 3 + [True] * 2
 
 
 @pytest.mark.parametrize(

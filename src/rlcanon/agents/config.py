@@ -95,10 +95,17 @@ def resolve(
         recipe.presets[preset],
         *(recipe.tuned.get((preset, k), {}) for k in (*kinds, env.name)),
     ]
-    ours = functools.reduce(overlay, layers, {})
+    ours = functools.reduce(overlay, layers, dict[str, Any]())
     paper = ours.pop(ATARI, 2015)
-    if "format_version" not in saved or saved.get("env") != env.name:  # a run's own config has it
+    if "format_version" in saved and saved.get("env") == env.name:
+        # A run's own config is complete: what it leaves unset, no preset may set.
+        ours = {
+            k: v for k, v in ours.items() if k in BUDGETS or getattr(recipe.settings, k) is not None
+        }
+    else:
         env = env.preprocessed(paper)
+    if env.is_instance:
+        ours.pop("num_envs", None)
     for layer in (ours, saved, given):
         if stray := [key for key in layer if key not in (*known, *_CHOICES)]:
             raise unknown(f"setting of {recipe.name}", stray[0], [*known, *_CHOICES[:-1]])

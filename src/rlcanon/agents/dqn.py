@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class DQNSettings(TargetSettings):
-    n_step: int = setting(3, "Steps of real reward in a target", at_least=1, at_most=1000)
+    n_step: int = setting(1, "Steps of real reward in a target", at_least=1, at_most=1000)
     dueling: bool = setting(True, "Output a state's value and the actions' advantages")
     prioritised: bool = setting(False, "Replay the transitions with large errors more often")
     priority_exponent: float = setting(
@@ -33,7 +33,20 @@ def assemble(settings: QSettings, parts: Parts) -> "Agent":
     return q_learning.assemble(settings, parts, Transitions, **drawing)
 
 
+_DEFAULT: dict[str, Any] = {
+    "steps": 100_000,
+    "hidden": (128, 128),
+    "batch_size": 64,
+    "updates_per_step": 0.5,
+    "round_steps": 8,
+    "learning_rate_share": 0.2,
+    "exploration_steps": 15_000,
+    "final_epsilon": 0.05,
+    "persistence": 50,
+}
 _PIXELS: dict[str, Any] = {
+    "round_steps": 1,
+    "persistence": 1,
     "hidden": (256,),
     "batch_size": 32,
     "updates_per_step": 0.25,
@@ -43,7 +56,8 @@ _PIXELS: dict[str, Any] = {
 _ATARI: dict[str, Any] = {
     "steps": 10_000_000,
     "num_envs": 8,
-    "learning_rate": 1e-4,
+    "learning_rate": 2.5e-4,
+    "decay_steps": 5_000_000,
     "replay_size": 250_000,
     "warmup_steps": 10_000,
     "exploration_steps": 250_000,
@@ -51,7 +65,13 @@ _ATARI: dict[str, Any] = {
     "scale_rewards": False,
     "clip_rewards": True,
 }
-_CATCH = _PIXELS | {"steps": 30_000, "replay_size": 20_000, "exploration_steps": 5000}
+CATCHES = [f"rlcanon/{kind}Catch-v0" for kind in ("", "Flickering", "Flipped", "Inverted", "Noisy")]
+_CATCH = _PIXELS | {
+    "network": "dqn-2013",
+    "steps": 20_000,
+    "replay_size": 20_000,
+    "exploration_steps": 5000,
+}
 _PAPERS: dict[str, Any] = UNSCALED | {
     "batch_size": 32,
     "replay_size": 1_000_000,
@@ -68,19 +88,27 @@ DQN_2013 = Recipe(
     assemble=assemble,
     actions=("discrete",),
     presets={
-        "default": {"steps": 100_000, "hidden": (128, 128), "learning_rate": 5e-4},
+        "default": _DEFAULT,
         "paper": _PAPERS
         | {"steps": 10_000_000, "optimiser": "rmsprop", "learning_rate": 2e-4, "discount": 0.95},
     },
     tuned={
         ("default", PIXELS): _PIXELS,
         ("default", ATARI): _ATARI | {"network": "dqn-2013", ATARI: 2013},
-        ("default", "rlcanon/Catch-v0"): _CATCH | {"network": "dqn-2013"},
+        **{("default", game): _CATCH for game in CATCHES},
         ("paper", PIXELS): {"network": "dqn-2013"},
         ("paper", ATARI): {ATARI: 2013},
     },
 )
 
+_N_STEP = {"n_step": 3, "target_period": 100}
+_CLASSIC = {
+    "hidden": (256, 256),
+    "discount": 0.995,
+    "exploration_steps": 8000,
+    "decay_steps": 50_000,
+    "learning_rate_share": 0.1,
+}
 # Nothing in Pong blinks, so the 2013 preprocessing serves, and two frames show the ball's speed.
 _PONG = {
     ATARI: 2013,
@@ -112,7 +140,7 @@ DQN = Recipe(
     assemble=assemble,
     actions=("discrete",),
     presets={
-        "default": {"steps": 100_000, "hidden": (128, 128)},
+        "default": _DEFAULT | {"clip_error": False, "target_period": 50},
         "paper": _PAPERS
         | {
             "steps": 50_000_000,
@@ -127,11 +155,25 @@ DQN = Recipe(
         },
     },
     tuned={
-        ("default", PIXELS): _PIXELS,
-        ("default", ATARI): _ATARI | {"network": "dqn-2015", "target_period": 1000},
+        ("default", PIXELS): _PIXELS | _N_STEP,
+        ("default", ATARI): _ATARI
+        | {"network": "dqn-2015", "target_period": 1000, "clip_error": True},
+        ("default", "CartPole-v1"): {"steps": 50_000, "decay_steps": 25_000, "learning_rate": 2e-3}
+        | {
+            "learning_rate_share": 0.05,
+            "exploration_steps": 4000,
+            "persistence": 1,
+            "n_step": 6,
+            "target_period": 100,
+        },
+        ("default", "Acrobot-v1"): _CLASSIC | {"target_period": 30},
+        ("default", "MountainCar-v0"): {"steps": 120_000, "learning_rate": 2e-3}
+        | {"decay_steps": 60_000, "learning_rate_share": 0.05, "exploration_steps": 20_000}
+        | _N_STEP,
+        ("default", "LunarLander-v3"): _CLASSIC | _N_STEP | {"persistence": 10, "clip_error": True},
         ("default", "ALE/Pong-v5"): _PONG,
         ("default", "PongNoFrameskip-v4"): _PONG,
-        ("default", "rlcanon/Catch-v0"): _CATCH | {"network": "dqn-2013"},
+        **{("default", game): _CATCH | _N_STEP for game in CATCHES},
         ("paper", PIXELS): {"network": "dqn-2015"},
     },
 )

@@ -19,7 +19,9 @@ class SequenceSettings(TargetSettings):
     trace_decay: float = setting(
         0.6, "The lambda of the returns; 0 for one-step targets", at_least=0, at_most=1
     )
-    prime_target: bool = setting(True, "The target network also sees a sequence's first frame")
+    prime_target: bool = setting(
+        True, "The target network sees the first frame too, if a sequence terminates"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,7 @@ _DEFAULT: dict[str, Any] = {
     "batch_size": 16,
     "updates_per_step": 0.25,
     "target_period": 50,
+    "normalise_images": False,  # a strong signal saturates the LSTM's gates
 }
 _PIXELS: dict[str, Any] = {"batch_size": 8, "updates_per_step": 0.125, "replay_size": 100_000}
 _ATARI: dict[str, Any] = {
@@ -78,8 +81,23 @@ _ATARI: dict[str, Any] = {
     "target_period": 500,
     "scale_rewards": False,
     "clip_rewards": True,
+    "normalise_images": True,
 }
 _GAME = _PIXELS | {"steps": 40_000, "replay_size": 20_000, "exploration_steps": 5000}
+_FLICKER = {
+    "steps": 80_000,
+    "discount": 0.9,
+    "learning_rate": 2e-3,
+    "learning_rate_share": 0.1,
+    "decay_steps": 80_000,
+    "exploration_steps": 10_000,
+    "final_epsilon": 0.1,
+    "scale_rewards": False,
+    "target_period": 20,
+    "double": False,
+    "trace_decay": 0.0,
+    "eval_every": 4000,
+}
 _PAPERS: dict[str, Any] = UNSCALED | {
     "frames": 1,
     "batch_size": 32,
@@ -118,7 +136,7 @@ DRQN = Recipe(
     tuned={
         ("default", PIXELS): _PIXELS,
         ("default", ATARI): _ATARI | {"network": "drqn"},
-        ("default", "rlcanon/FlickeringCatch-v0"): _GAME,
+        ("default", "rlcanon/FlickeringCatch-v0"): _GAME | _FLICKER,
         ("default", "rlcanon/Recall-v0"): _GAME | {"steps": 10_000},
         ("paper", PIXELS): {"network": "drqn"},
     },
@@ -147,7 +165,9 @@ DARQN = Recipe(
     recurrent=True,
     networks=("attention", "attention"),
     presets={
-        "default": _DEFAULT | _PIXELS | {"hidden": (32, 64), "sequence_length": 4},
+        "default": _DEFAULT
+        | _PIXELS
+        | {"hidden": (32, 64), "sequence_length": 4, "learning_rate": 3e-3},
         "paper": _DARQN_PAPER
         | {"network": "darqn-soft", "learning_rate": 0.01, "learning_rate_share": 0.025},
         "paper-hard": _DARQN_PAPER
@@ -155,6 +175,6 @@ DARQN = Recipe(
     },
     tuned={
         ("default", ATARI): _ATARI | {"network": "darqn-soft"},
-        ("default", "rlcanon/Cue-v0"): _GAME | {"steps": 20_000, "discount": 0.5},
+        ("default", "rlcanon/Cue-v0"): _GAME | {"steps": 15_000, "discount": 0.5},
     },
 )

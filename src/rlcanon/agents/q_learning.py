@@ -37,6 +37,9 @@ class QSettings(ReplaySettings):
         0.02, "The chance of a random action, which falls to this from 1", at_least=0, at_most=1
     )
     exploration_steps: int = setting(10_000, "Steps over which that chance falls", at_least=0)
+    persistence: int = setting(
+        1, "The most steps for which one random action is kept", at_least=1, at_most=10_000
+    )
     optimiser: Literal["adam", "rmsprop", "centred-rmsprop", "adadelta"] = setting(
         "adam", "The rule for descending the gradient"
     )

@@ -55,7 +55,7 @@ def descent_rule(name: str, terms: int, largest_norm: float | None) -> optax.Gra
 
 
 def linearly(start: float, end: float, elapsed: Array, duration: float) -> Array:
-    return jnp.where(elapsed < duration, start + (end - start) * elapsed / duration, end)
+    return jnp.where(elapsed < duration, start + (end - start) * jnp.divide(elapsed, duration), end)
 
 
 def minibatches(batch: T, count: int) -> T:

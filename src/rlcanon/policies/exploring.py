@@ -33,18 +33,30 @@ class GaussianNoise(Policy):
 
 
 class EpsilonGreedy(Policy):
-    """Takes a random legal action with some chance. The inner policy's memory always advances."""
+    """Takes a random legal action in a share of the steps. The inner memory always advances.
+
+    A random action is kept for n steps or more with chance 1/n, up to `persistence`, which gets
+    further than dithering does (Dabney, Ostrovski and Barreto, 2021).
+    """
 
     inner: Policy
     epsilon: Array
+    persistence: int = eqx.field(static=True)
     actions: Choices = eqx.field(static=True)
 
     def start(self, slots: Array) -> Any:
-        return self.inner.start(slots)
+        whim = jnp.zeros((len(slots), self.actions.outputs), jnp.float32)
+        return self.inner.start(slots), whim, jnp.zeros((len(slots), 1), jnp.int32)
 
     def __call__(self, memory: Any, obs: Obs, key: Array) -> tuple[Any, Array, Any]:
-        memory, action, extras = self.inner(memory, obs, keys.child(key, 0))
-        shape = (len(action), 1 + self.actions.outputs)
+        inner, whim, left = memory
+        inner, action, extras = self.inner(inner, obs, keys.child(key, 0))
+        shape = (len(action), 2 + self.actions.outputs)
         luck = jax.random.uniform(keys.philox(keys.child(key, 1)), shape, jnp.float32)
-        random = best(self.actions, luck[:, 1:], obs.mask)
-        return memory, jnp.where(luck[:, :1] < self.epsilon, random, action), extras
+        mean_run = sum(1 / steps for steps in range(1, self.persistence + 1))
+        chance = self.epsilon / (self.epsilon + (1 - self.epsilon) * mean_run)
+        begins = (left == 0) & (luck[:, :1] < chance)
+        run = jnp.minimum(1 / (1 - luck[:, 1:2]), self.persistence).astype(jnp.int32)
+        whim, left = jnp.where(begins, luck[:, 2:], whim), jnp.where(begins, run, left)
+        action = jnp.where(left > 0, best(self.actions, whim, obs.mask), action)
+        return (inner, whim, jnp.maximum(left - 1, 0)), action, extras

@@ -62,7 +62,9 @@ def load(path: Path, network: str | type[Network] | None = None) -> TrainedPolic
         name = described["network"]
         if name not in NETWORKS and own is None:
             raise MissingCode(path, [("network", name)])
-        options = {k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()}
+        options: Any = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()
+        }
         blueprint = Blueprint.of(own or name, **options)
         return Greedy.new(spec, blueprint, jnp.asarray(keys.from_seed(0)), frames)
 

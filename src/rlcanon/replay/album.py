@@ -46,7 +46,7 @@ class Album:
         return batch.map_obs(exchange)
 
     def to_arrays(self, rows: np.ndarray) -> Arrays:
-        arrays = {}
+        arrays: Arrays = {}
         for index, reel in self._reels.items():
             frames, order = reel.pack(_tickets(rows))
             arrays |= {f"frames.{index}": frames, f"order.{index}": order}
@@ -71,7 +71,7 @@ class _Reel:
         self._recent: dict[bytes, bytes] = {}
 
     def write(self, ticket: int, pictures: np.ndarray) -> None:
-        earlier, recent = self._recent, {}
+        earlier, recent = self._recent, dict[bytes, bytes]()
         for slot, frame in enumerate(self._split(pictures.tobytes()), ticket * self._depth):
             self._slots[slot] = recent[frame] = recent.get(frame) or earlier.get(frame, frame)
         self._recent = {frame: frame for frame in recent.values()}

@@ -165,6 +165,6 @@ class Sequences(Ordered):
 
         later = np.arange(self.length, dtype=np.int32)[:, None]
         places = places + jnp.minimum(later - back, remaining - 1) * self.copies
-        real = later < back + remaining
+        real = back + remaining > later
         drawn = Drawn(real.astype(jnp.float32), real.astype(jnp.int32), state.row_at(places))
         return self._stacked(state, places)._replace(extras=drawn)

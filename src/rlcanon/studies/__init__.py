@@ -1,6 +1,9 @@
 """Studies: each tests a paper's claims against a control. This list is read without JAX."""
 
 STUDIES = {
+    "dqn": "Replay and a target network, each with and without the other",
+    "drqn": "Memory against stacked frames, when the picture flickers",
+    "darqn": "Soft and hard attention against uniform, on a cue among distractors",
     "td3": "Twin critics overestimate less than one critic",
     "es-noise": "Constant, linear, exponential and plateau-driven noise on MountainCar",
 }

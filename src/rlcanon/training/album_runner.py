@@ -48,7 +48,7 @@ def _remember_and_draw(flat: Flat[Agent], state: Flat[RunState], steps: Step) ->
 
 
 def _update_and_draw(
-    flat: Flat[Agent], state: Flat[RunState], batch: Step, clock: Clock, key: Array, turn: Array
+    flat: Flat[Agent], state: Flat[RunState], batch: Step, clock: Clock, key: Array, turn: Any
 ) -> tuple[Flat[RunState], Any]:
     agent = flat.tree
     after = agent.update(state.tree.agent, batch, clock, key, turn)

@@ -31,7 +31,7 @@ class PixelGame(CompiledEnv):
 
     side: ClassVar[int] = 11  # cells; of 44 pixels, the DQN papers' convolutions miss none
     sprites: ClassVar[np.ndarray]
-    render_fps = 8
+    render_fps: float = 8
 
     def __init__(self) -> None:
         pixels = self.side * len(self.sprites[0])

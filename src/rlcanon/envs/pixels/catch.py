@@ -18,7 +18,7 @@ class Fall(NamedTuple):
     row: Array
     column: Array
     drift: Array
-    paddle: Array  # the left one of its two cells
+    paddle: Array  # the middle one of its three cells
 
 
 class Catch(PixelGame):
@@ -35,19 +35,19 @@ class Catch(PixelGame):
 
     def reset(self, key: Array) -> Fall:
         column, drift = whole_numbers(key, 2, np.array([self.side, 3]))
-        return Fall(jnp.int32(0), column, drift - 1, jnp.int32(self.side // 2 - 1))
+        return Fall(jnp.int32(0), column, drift - 1, jnp.int32(self.side // 2))
 
     def step(self, state: Fall, action: Array, key: Array) -> tuple[Fall, Any, Any]:
         ahead = state.column + state.drift
         drift = jnp.where((ahead < 0) | (ahead >= self.side), -state.drift, state.drift)
-        paddle = jnp.clip(state.paddle + action.astype(jnp.int32) - 1, 0, self.side - 2)
+        paddle = jnp.clip(state.paddle + action.astype(jnp.int32) - 1, 1, self.side - 2)
         state = Fall(state.row + 1, state.column + drift, drift, paddle)
         landed = state.row == self.side - 1
-        caught = (state.column == paddle) | (state.column == paddle + 1)
+        caught = jnp.abs(state.column - paddle) <= 1
         return state, landed * jnp.where(caught, 1, -1), landed
 
     def layers(self, state: Fall) -> list[tuple[Array, Any]]:
-        paddle = self.at(self.side - 1, state.paddle) | self.at(self.side - 1, state.paddle + 1)
+        paddle = (self.rows == self.side - 1) & (jnp.abs(self.columns - state.paddle) <= 1)
         return [(paddle, PADDLE), (self.at(state.row, state.column), BALL)]
 
 

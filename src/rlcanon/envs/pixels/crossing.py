@@ -55,4 +55,4 @@ class Crossing(PixelGame):
         return jnp.asarray(self.rows % (self.side - 1) == 0)
 
     def _traffic(self, cars: Array) -> Array:
-        return ((self.columns - cars[:, None]) % self.side < CAR_LENGTH) & ~self._kerbs()
+        return ~self._kerbs() & ((self.columns - cars[:, None]) % self.side < CAR_LENGTH)

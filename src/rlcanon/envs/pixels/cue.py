@@ -11,6 +11,7 @@ from rlcanon.core import keys
 from rlcanon.core.settings import number
 from rlcanon.envs.pixels.board import PixelGame, sprite, whole_numbers
 
+FRAME = 130  # its shade
 _UP = sprite("...... ..##.. .####. ###### ..##.. ..##..")
 _ARROWS = [np.rot90(_UP, -turns) for turns in range(4)]
 
@@ -35,7 +36,7 @@ class Cue(PixelGame):
         [
             sprite("........ " * 8),
             *(np.pad(arrow, 1) for arrow in _ARROWS),
-            *(np.pad(arrow, 1, constant_values=130) for arrow in _ARROWS),
+            *(np.pad(arrow, 1, constant_values=FRAME) for arrow in _ARROWS),
         ]
     )
 

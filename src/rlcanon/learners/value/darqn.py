@@ -11,10 +11,9 @@ import optax
 from jax import Array
 
 from rlcanon.core.contracts import Policy
-from rlcanon.core.records import Clock, Obs, Step
+from rlcanon.core.records import Obs, Step
 from rlcanon.learners.value.dqn import QState, mean_over
 from rlcanon.learners.value.drqn import DRQN
-from rlcanon.policies.exploring import EpsilonGreedy
 from rlcanon.policies.kinds import Greedy, best
 
 
@@ -32,9 +31,8 @@ class DARQN(DRQN):
     soft_share: float = 0.5
     gradient_clamp: float | None = None
 
-    def explorer(self, state: QState, clock: Clock) -> Policy:
-        glancing = Glancing(state.network, self.network, self.actions)
-        return EpsilonGreedy(glancing, self.epsilon(clock), self.actions)
+    def actor(self, state: QState) -> Policy:
+        return Glancing(state.network, self.network, self.actions)
 
     def loss(self, network: Any, state: QState, batch: Step, key: Array) -> tuple[Array, Any]:
         obs, length = self.seen(batch), len(batch.reward)

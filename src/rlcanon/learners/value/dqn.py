@@ -41,6 +41,7 @@ class DQN(Learner):
     discount: float
     final_epsilon: float
     exploration_steps: float
+    persistence: int = eqx.field(static=True, default=1)
     gradient_clip: float | None = None
     target_period: int | None = None
     clip_error: bool = eqx.field(static=True, default=False)
@@ -55,7 +56,11 @@ class DQN(Learner):
         return Greedy(state.network, self.network, self.actions)
 
     def explorer(self, state: QState, clock: Clock) -> Policy:
-        return EpsilonGreedy(self.policy(state), self.epsilon(clock), self.actions)
+        return EpsilonGreedy(self.actor(state), self.epsilon(clock), self.persistence, self.actions)
+
+    def actor(self, state: QState) -> Policy:
+        """What acts in training, when the action is not random."""
+        return self.policy(state)
 
     def epsilon(self, clock: Clock) -> Array:
         falling = linearly(1.0, self.final_epsilon, clock.steps, self.exploration_steps)

@@ -41,7 +41,11 @@ class DRQN(DQN):
         """The target network keeps a memory of its own."""
         target = state.target or state.network
         if self.prime_target:
-            judged = from_zero(target, whole(batch))[1:]
+            # Unless the window ends in a termination, the target must forget its first frame: a
+            # value one step deeper into memory than any that is trained can grow without bound.
+            obs = whole(batch)
+            time = obs.time.at[1].multiply(batch.terminated[-1])
+            judged = from_zero(target, obs._replace(time=time))[1:]
         else:
             judged = from_zero(target, batch.next_obs)
         ahead = self.best_value(judged, values[1:] if self.double else judged, batch.next_obs)
