@@ -127,7 +127,7 @@ _PONG = {
     "n_step": 5,
     "double": False,
     "prioritised": True,
-    "eval_every": 200_000,
+    "eval_every": 100_000,
     "eval_episodes": 5,
 }
 

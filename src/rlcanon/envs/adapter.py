@@ -1,5 +1,6 @@
 """A compiled environment as a Gymnasium one, for `test`, `gif` and other libraries."""
 
+import functools
 from typing import Any
 
 import gymnasium
@@ -18,18 +19,7 @@ class Adapter(gymnasium.Env):
         draws = type(env.unwrapped).render is not CompiledEnv.render
         self.metadata = {"render_modes": ["rgb_array"] * draws, "render_fps": env.render_fps}
         self.render_mode = "rgb_array" if render_mode and draws else None
-
-        def reset(key: jax.Array) -> Any:
-            key, used = jax.random.split(key)
-            state = env.reset(used)
-            return (state, key), (env.observe(state), env.legal(state))
-
-        def step(state: Any, key: jax.Array, action: jax.Array) -> Any:
-            key, used = jax.random.split(key)
-            state, reward, terminated = env.step(state, action, used)
-            return (state, key), (env.observe(state), env.legal(state)), reward, terminated
-
-        self._reset, self._step = jax.jit(reset), jax.jit(step)
+        self._reset, self._step = _programs(env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -50,6 +40,21 @@ class Adapter(gymnasium.Env):
         return _member(self.observation_space, observation), info
 
 
+@functools.lru_cache(64)
+def _programs(env: CompiledEnv) -> tuple[Any, Any]:
+    def reset(key: jax.Array) -> Any:
+        key, used = jax.random.split(key)
+        state = env.reset(used)
+        return (state, key), (env.observe(state), env.legal(state))
+
+    def step(state: Any, key: jax.Array, action: jax.Array) -> Any:
+        key, used = jax.random.split(key)
+        state, reward, terminated = env.step(state, action, used)
+        return (state, key), (env.observe(state), env.legal(state)), reward, terminated
+
+    return jax.jit(reset), jax.jit(step)
+
+
 def _member(space: spaces.Space, value: Any) -> Any:
     match space:
         case spaces.Dict():
@@ -68,4 +73,11 @@ def to_gymnasium(env: CompiledEnv, render_mode: str | None = None) -> gymnasium.
 
 def make(compiled: str, render_mode: str | None = None, **arguments: Any) -> gymnasium.Env:
     """The entry point of every `rlcanon/` id."""
-    return to_gymnasium(usercode.load(compiled)(**arguments), render_mode)
+    env = usercode.load(compiled)(**arguments) if arguments else shared(compiled)
+    return to_gymnasium(env, render_mode)
+
+
+@functools.cache
+def shared(reference: str) -> CompiledEnv:
+    """Programs are cached by an environment's identity, so copies of a listed one share it."""
+    return usercode.load(reference)()

@@ -1,5 +1,6 @@
 """Checks a compiled environment against its contract."""
 
+import copy
 import functools
 from typing import Any
 
@@ -62,7 +63,7 @@ def check_shapes(env: CompiledEnv) -> None:
 
 
 def _play_at_random(env: CompiledEnv, steps: int) -> list[Any]:
-    player, space = Adapter(env), env.action_space
+    player, space = Adapter(copy.copy(env)), env.action_space
     space.seed(0)
     observation, info = player.reset(seed=0)
     seen = []

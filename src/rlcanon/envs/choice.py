@@ -1,6 +1,7 @@
 """The environment that a user chose, in any of the ways to name one."""
 
 import contextlib
+import copy
 import dataclasses
 import importlib
 import inspect
@@ -125,7 +126,7 @@ class EnvChoice:
         if is_compiled(env):
             from rlcanon.envs.adapter import to_gymnasium
 
-            env = to_gymnasium(env, render_mode)
+            env = to_gymnasium(copy.copy(env), render_mode)  # the user's may change later
         if isinstance(env, VectorEnv):
             raise UsageError(f"{self.name} makes a vector environment. Make one, and set num_envs.")
         for wrapper in self.wrappers:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 from gymnasium.vector import VectorEnv
 
-from rlcanon.core import usercode
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.settings import Settings
 from rlcanon.core.spec import Spec
 from rlcanon.envs import OWN, TWINS, wrappers
-from rlcanon.envs.adapter import to_gymnasium
+from rlcanon.envs.adapter import shared, to_gymnasium
 from rlcanon.envs.check import check_shapes
 from rlcanon.envs.choice import EnvChoice, is_compiled
 from rlcanon.envs.compiled import CompiledEnv, spec_of
@@ -95,9 +94,4 @@ def _listed(choice: EnvChoice) -> CompiledEnv | None:
     if choice.arguments:
         return EnvChoice(OWN[choice.env], choice.arguments).create() if choice.env in OWN else None
     reference = TWINS.get(choice.env) if choice.is_gymnasiums_own else OWN.get(choice.env)
-    return _instance(reference) if reference else None
-
-
-@functools.cache
-def _instance(reference: str) -> CompiledEnv:
-    return usercode.load(reference)()
+    return shared(reference) if reference else None
