@@ -53,18 +53,30 @@ def test_a_whole_game_matches_one_played_frame_by_frame():
         ({"wrappers": ["flicker"]}, ["atari:2015", "flicker"]),
         ({"wrappers": ["atari:2013"]}, ["atari:2013"]),
         ({"wrappers": ["grayscale"]}, ["grayscale"]),
-        ({"env_args": ["obs_type=ram"]}, []),
+        ({"env": "Breakout-v4"}, ["atari:2015"]),
+        ({"env": "ALE/Pong-v5", "env_args": ["obs_type=ram"]}, []),
     ],
 )
 def test_preprocessing_is_added_unless_the_user_has_taken_charge(given, wrappers):
     resolved = config.resolve({"agent": "dqn", "env": "ALE/Breakout-v5"} | given, {})
     assert list(resolved.env.wrappers) == wrappers
     assert config.resolve({}, resolved.to_dict()) == resolved
+    assert wrappers or resolved.network is None
 
 
-def test_a_saved_run_that_had_no_preprocessing_gets_none():
+def test_a_player_who_never_fires_does_not_stall_the_game():
+    env = made("ALE/Breakout-v5")
+    env.reset(seed=0)
+    assert any(env.step(0)[2] for _ in range(1000))
+
+
+def test_describe_counts_the_network_that_would_be_trained():
+    assert rlcanon.describe("dqn-2015", "ALE/Breakout-v5").parameters == 1_686_180
+
+
+def test_a_run_that_had_no_preprocessing_resumes_with_none():
     saved = {"format_version": 1, "agent": "es", "env": "ALE/Pong-v5", "wrappers": []}
-    assert config.resolve({}, saved).env.wrappers == ()
+    assert config.resolve({}, saved, resuming=True).env.wrappers == ()
 
 
 def test_a_policy_acts_on_raw_screens_and_plays_whole_games():
@@ -92,7 +104,7 @@ def test_a_game_that_is_already_built_is_preprocessed_and_resumes_by_its_id():
     [
         ("CartPole-v1", ["atari"], "for Atari games"),
         ("ALE/Pong-v5", ["atari:1999"], "2013 or 2015"),
-        ("ALE/Pong-v5", ["grayscale", "atari"], "must come before"),
+        ("ALE/Pong-v5", ["flicker", "atari"], "must come before Flicker"),
     ],
 )
 def test_what_cannot_be_preprocessed_is_refused(env, wrappers, cause):
@@ -112,7 +124,7 @@ def test_what_cannot_be_preprocessed_is_refused(env, wrappers, cause):
     ],
 )
 def test_each_papers_agent_trains_saves_and_plays(agent, preset, parameters):
-    given = {"steps": 3000, "warmup_steps": 2800 if agent == "drqn" else 2400, "max_steps": 500}
+    given = {"steps": 3000, "warmup_steps": 2800 if agent == "drqn" else 2400}
     run = rlcanon.train(agent, "ALE/Breakout-v5", preset=preset, progress=False, **given)
     losses = read_table(run.path / "metrics.csv")["loss"]
     assert np.isfinite(losses[-1]) and losses[-1] > 0

@@ -172,7 +172,7 @@ def test_the_target_network_has_a_memory_of_its_own(primed, terminates):
 
 
 @pytest.mark.parametrize("reward", [10.0, -10.0])
-def test_hard_attention_looks_again_where_it_did_better_than_its_baseline(reward):
+def test_hard_attention_makes_a_draw_likelier_if_its_target_beats_the_baseline(reward):
     inputs, network = Inputs(((16, 16, 1),)), Blueprint.of("attention", attention="hard")
     agent = learner(DARQN, network, inputs, soft_share=0.0, discount=0.0)
     picture = jax.random.uniform(jax.random.key(0), (1, 1, 16, 16, 1))

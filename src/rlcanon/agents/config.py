@@ -1,7 +1,6 @@
 """A run's whole description: what the caller gives beats the file, which beats the preset."""
 
 import dataclasses
-import functools
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -76,7 +75,11 @@ def require_named(holder: object, saved: Mapping[str, Any], given: Mapping[str, 
 
 
 def resolve(
-    given: Mapping[str, Any], saved: Mapping[str, Any], holder: object = None, pixels: bool = False
+    given: Mapping[str, Any],
+    saved: Mapping[str, Any],
+    holder: object = None,
+    resuming: bool = False,
+    pixels: bool = False,
 ) -> Config:
     """Whether an environment shows `pixels` is known only once it has been opened."""
     require_named(holder, saved, given)
@@ -87,25 +90,19 @@ def resolve(
     preset = merged.get("preset", "default")
     if preset not in recipe.presets:
         raise unknown(f"preset of {recipe.name}", preset, recipe.presets)
-
-    values: dict[str, Any] = {}
-    known = [field.name for field in dataclasses.fields(recipe.settings)]
-    kinds = [PIXELS, ATARI] if env.is_atari else [PIXELS] * pixels
-    layers = [
-        recipe.presets[preset],
-        *(recipe.tuned.get((preset, k), {}) for k in (*kinds, env.name)),
-    ]
-    ours = functools.reduce(overlay, layers, dict[str, Any]())
+    ours = _preset(recipe, preset, env, pixels)
     paper = ours.pop(ATARI, 2015)
+    env = env if resuming else env.preprocessed(paper)
     if "format_version" in saved and saved.get("env") == env.name:
         # A run's own config is complete: what it leaves unset, no preset may set.
         ours = {
-            k: v for k, v in ours.items() if k in BUDGETS or getattr(recipe.settings, k) is not None
+            key: value
+            for key, value in ours.items()
+            if key in BUDGETS or getattr(recipe.settings, key, None) is not None
         }
-    else:
-        env = env.preprocessed(paper)
-    if env.is_instance:
-        ours.pop("num_envs", None)
+
+    values: dict[str, Any] = {}
+    known = [field.name for field in dataclasses.fields(recipe.settings)]
     for layer in (ours, saved, given):
         if stray := [key for key in layer if key not in (*known, *_CHOICES)]:
             raise unknown(f"setting of {recipe.name}", stray[0], [*known, *_CHOICES[:-1]])
@@ -120,6 +117,17 @@ def resolve(
         agent = recipe.name if listed else f"{usercode.BUILT}:{recipe.name}"
     name = merged.get("model_name", runs.default_name(recipe.name, env.name))
     return Config(agent, recipe, preset, env, recipe.settings(**values), network, name)
+
+
+def _preset(recipe: Recipe, preset: str, env: EnvChoice, pixels: bool) -> dict[str, Any]:
+    kinds = [PIXELS, ATARI] if env.is_atari else [PIXELS] * pixels
+    values = dict(recipe.presets[preset])
+    for layer in (recipe.tuned.get((preset, task), {}) for task in (*kinds, env.name)):
+        if env.is_atari or ATARI not in layer:  # a game's tuning is for its preprocessed screen
+            values = overlay(values, layer)
+    if env.is_instance:
+        values.pop("num_envs", None)
+    return values
 
 
 def overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -51,7 +51,6 @@ _PIXELS: dict[str, Any] = {
     "batch_size": 32,
     "updates_per_step": 0.25,
     "learning_rate": 5e-4,
-    "replay_size": 100_000,
 }
 _ATARI: dict[str, Any] = {
     "steps": 10_000_000,
@@ -60,7 +59,7 @@ _ATARI: dict[str, Any] = {
     "decay_steps": 5_000_000,
     "replay_size": 250_000,
     "warmup_steps": 10_000,
-    "exploration_steps": 250_000,
+    "exploration_steps": 100_000,
     "final_epsilon": 0.01,
     "scale_rewards": False,
     "clip_rewards": True,
@@ -74,7 +73,6 @@ _CATCH = _PIXELS | {
 }
 _PAPERS: dict[str, Any] = UNSCALED | {
     "batch_size": 32,
-    "replay_size": 1_000_000,
     "final_epsilon": 0.1,
     "exploration_steps": 1_000_000,
 }
@@ -97,7 +95,7 @@ DQN_2013 = Recipe(
         ("default", ATARI): _ATARI | {"network": "dqn-2013", ATARI: 2013},
         **{("default", game): _CATCH for game in CATCHES},
         ("paper", PIXELS): {"network": "dqn-2013"},
-        ("paper", ATARI): {ATARI: 2013},
+        ("paper", ATARI): {ATARI: 2013, "replay_size": 1_000_000},
     },
 )
 
@@ -175,5 +173,6 @@ DQN = Recipe(
         ("default", "PongNoFrameskip-v4"): _PONG,
         **{("default", game): _CATCH | _N_STEP for game in CATCHES},
         ("paper", PIXELS): {"network": "dqn-2015"},
+        ("paper", ATARI): {"replay_size": 1_000_000},
     },
 )

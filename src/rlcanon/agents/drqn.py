@@ -69,14 +69,14 @@ _DEFAULT: dict[str, Any] = {
     "target_period": 50,
     "normalise_images": False,  # a strong signal saturates the LSTM's gates
 }
-_PIXELS: dict[str, Any] = {"batch_size": 8, "updates_per_step": 0.125, "replay_size": 100_000}
+_PIXELS: dict[str, Any] = {"batch_size": 8, "updates_per_step": 0.125}
 _ATARI: dict[str, Any] = {
     "steps": 5_000_000,
     "num_envs": 8,
     "learning_rate": 2.5e-4,
     "replay_size": 250_000,
     "warmup_steps": 10_000,
-    "exploration_steps": 250_000,
+    "exploration_steps": 100_000,
     "final_epsilon": 0.01,
     "target_period": 500,
     "scale_rewards": False,
@@ -126,7 +126,6 @@ DRQN = Recipe(
             "optimiser": "adadelta",
             "learning_rate": 0.1,
             "gradient_clip": 10.0,
-            "replay_size": 400_000,
             "warmup_steps": 50_000,
             "target_period": 10_000,
             "clip_error": False,
@@ -139,6 +138,7 @@ DRQN = Recipe(
         ("default", "rlcanon/FlickeringCatch-v0"): _GAME | _FLICKER,
         ("default", "rlcanon/Recall-v0"): _GAME | {"steps": 10_000},
         ("paper", PIXELS): {"network": "drqn"},
+        ("paper", ATARI): {"replay_size": 400_000},
     },
 )
 
@@ -148,7 +148,6 @@ _DARQN_PAPER = _PAPERS | {
     "decay_steps": 1_000_000,
     "gradient_clamp": 5.0,
     "sequence_length": 4,
-    "replay_size": 500_000,
     "warmup_steps": 25_000,
     "updates_per_step": 0.25,
     "target_period": 2500,
@@ -171,10 +170,16 @@ DARQN = Recipe(
         "paper": _DARQN_PAPER
         | {"network": "darqn-soft", "learning_rate": 0.01, "learning_rate_share": 0.025},
         "paper-hard": _DARQN_PAPER
-        | {"network": "darqn-hard", "learning_rate": 0.001, "learning_rate_share": 0.25},
+        | {
+            "network": "darqn-hard",
+            "attention": "hard",
+            "learning_rate": 0.001,
+            "learning_rate_share": 0.25,
+        },
     },
     tuned={
         ("default", ATARI): _ATARI | {"network": "darqn-soft"},
         ("default", "rlcanon/Cue-v0"): _GAME | {"steps": 15_000, "discount": 0.5},
+        **{(preset, ATARI): {"replay_size": 500_000} for preset in ("paper", "paper-hard")},
     },
 )

@@ -11,6 +11,7 @@ from rlcanon.core.settings import setting
 
 if TYPE_CHECKING:
     from rlcanon.core.features import Inputs
+    from rlcanon.core.observations import Part
     from rlcanon.training.agent import Agent
 
 PAPERS_FRAMES = 4
@@ -92,9 +93,19 @@ def assemble(settings: QSettings, parts: Parts, replay: Any, **more: Any) -> "Ag
     )
     learner = parts.new_learner(settings, inputs=inputs, actions=spec.actions)
     absent = {name: None for name, value in vars(learner).items() if _is_off(name, value)}
+    capacity = settings.replay_size or _usual_capacity(spec.observations.parts, apart)
     layout = {"copies": parts.copies, "frames": frames, "apart": apart}
-    source = replay(settings.replay_size, settings.batch_size, **layout, **more)
+    source = replay(capacity, settings.batch_size, **layout, **more)
     return Agent(spec, dataclasses.replace(learner, **absent), source, shapers, rounds)
+
+
+def _usual_capacity(parts: "tuple[Part, ...]", apart: tuple[int, ...]) -> int | None:
+    """With pictures, 100,000 steps or a gigabyte of them; without, the ring's own choice."""
+    from rlcanon.replay.album import new_bytes
+
+    pictures = [(i, part) for i, part in enumerate(parts) if part.kind == "image"]
+    size = sum(new_bytes(part) if i in apart else 2 * part.bytes for i, part in pictures)
+    return max(1, min(100_000, 10**9 // size)) if size > 1000 else None
 
 
 def _is_off(name: str, value: Any) -> bool:

@@ -67,7 +67,9 @@ def train(
     if resume:
         folder = find_resumable(model_name or saved.get("model_name"), given, root)
         own = configs.read(folder / runs.CONFIG)
-        resolve = functools.partial(configs.resolve, given, configs.overlay(own, saved), folder)
+        resolve = functools.partial(
+            configs.resolve, given, configs.overlay(own, saved), folder, resuming=True
+        )
         configs.check_resumable(resolve(), own)
     else:
         if model_name is not None:

@@ -36,6 +36,10 @@ class Part:
         return sum(self.counts) if self.kind == "categories" else math.prod(self.shape)
 
     @property
+    def bytes(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    @property
     def image_shape(self) -> Shape:
         """Height, width and channels."""
         return (*self.shape[1:], self.shape[0]) if self.channels_first else (*self.shape, 1)[:3]

@@ -63,11 +63,7 @@ class EnvChoice:
         arguments = parse_arguments(written["env_args"])
         usual = arguments.get("obs_type", "rgb") == "rgb" and not arguments.get("continuous")
         names = set(map(wrappers.name_of, self.wrappers))
-        return (
-            bool(re.match(f"ale_py:|{_ATARI}", written["env"]))
-            and usual
-            and ("atari" in names or names <= _AFTER_ATARI)
-        )
+        return _is_game(written["env"]) and usual and ("atari" in names or names <= _AFTER_ATARI)
 
     def preprocessed(self, paper: int | None) -> "EnvChoice":
         """With that paper's Atari preprocessing, if it is a game that has none yet."""
@@ -214,6 +210,17 @@ def _find(name: str) -> Any:
     if not ENV_ID_RE.fullmatch(name):
         raise unknown("environment", name, gymnasium.registry)
     return name
+
+
+def _is_game(name: str) -> bool:
+    """Only the registry can tell an older id, such as Pong-v4, from any other."""
+    if re.match(f"ale_py:|{_ATARI}", name):
+        return True
+    if name not in gymnasium.registry and re.fullmatch(r"\w+-v[04]", name):
+        with contextlib.suppress(ModuleNotFoundError):
+            importlib.import_module("ale_py")
+    listed = gymnasium.registry.get(name)
+    return listed is not None and str(listed.entry_point).startswith("ale_py")
 
 
 def _drawing(maker: Any, render_mode: str | None) -> dict[str, Any]:

@@ -76,6 +76,14 @@ def time_limits(env: Any) -> Iterator[gymnasium.wrappers.TimeLimit]:
         env = env.env
 
 
+def without_bookkeeping(env: Any) -> Any:
+    """What lies inside the wrappers that `gymnasium.make` adds."""
+    added = gymnasium.wrappers
+    while type(env) in (added.OrderEnforcing, added.PassiveEnvChecker, added.TimeLimit):
+        env = env.env
+    return env
+
+
 def literal(text: str) -> Any:
     """A number, a list, true, false or None if the text is one, and otherwise the text."""
     try:

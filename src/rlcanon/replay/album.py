@@ -4,7 +4,6 @@ A JAX array would commit all its memory at once. Row `r` of the ring has two tic
 its observation and `2 * r + 1` for its successor.
 """
 
-import math
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -21,13 +20,19 @@ _WORTH_KEEPING_APART = 1024  # bytes in a picture
 def large_pictures(observations: Observations) -> tuple[int, ...]:
     """The parts of an observation that belong in an album."""
     parts = enumerate(observations.parts)
-    return tuple(i for i, p in parts if p.kind == "image" and _bytes(p) >= _WORTH_KEEPING_APART)
+    return tuple(i for i, p in parts if p.kind == "image" and p.bytes >= _WORTH_KEEPING_APART)
+
+
+def new_bytes(part: Part) -> int:
+    """What each step adds. Channels that come first are taken for a stack, unless they are RGB."""
+    is_stack = part.channels_first and part.shape[0] != 3
+    return part.bytes // (part.shape[0] if is_stack else 1)
 
 
 class Album:
     def __init__(self, observations: Observations, parts: Sequence[int], capacity: int) -> None:
         self._reels = {index: _Reel(observations.parts[index], 2 * capacity) for index in parts}
-        self.row_bytes = sum(_bytes(reel.part) for reel in self._reels.values())
+        self.row_bytes = sum(new_bytes(reel.part) for reel in self._reels.values())
 
     def add(self, steps: Step, row: int) -> None:
         for index, reel in self._reels.items():
@@ -66,7 +71,7 @@ class _Reel:
 
     def __init__(self, part: Part, tickets: int) -> None:
         self.part, self._depth = part, part.shape[0] if part.channels_first else 1
-        self._size = _bytes(part) // self._depth
+        self._size = part.bytes // self._depth
         self._slots = np.empty(tickets * self._depth, object)
         self._recent: dict[bytes, bytes] = {}
 
@@ -104,7 +109,3 @@ class _Reel:
 
 def _tickets(rows: np.ndarray) -> np.ndarray:
     return 2 * rows[:, None] + np.arange(2)
-
-
-def _bytes(part: Part) -> int:
-    return math.prod(part.shape) * np.dtype(part.dtype).itemsize

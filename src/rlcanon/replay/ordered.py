@@ -12,12 +12,10 @@ import numpy as np
 from jax import Array
 
 from rlcanon.core import keys
-from rlcanon.core.compiling import size_in_bytes
 from rlcanon.core.records import Obs, Step
 from rlcanon.replay.priorities import Priorities
-from rlcanon.replay.uniform import USUAL_ROWS, Replay, Ring, whole_numbers
+from rlcanon.replay.uniform import Replay, Ring, whole_numbers
 
-_USUAL_ALBUM_BYTES = 8e9
 _LEAST_PRIORITY = 1e-3
 
 
@@ -36,12 +34,9 @@ class Ordered(Replay):
     frames: int = eqx.field(static=True)
 
     def init(self, example: Step) -> Ring:
-        size, block = self.size, example.reward.size
-        if self.apart and size is None:
-            pictures = size_in_bytes([example.obs.value[part] for part in self.apart])
-            size = min(USUAL_ROWS, int(_USUAL_ALBUM_BYTES * block / pictures))
         least = (self.frames + 1) * self.copies
-        return Replay(size and max(size, least), self.batch_size).init(self._kept(example))
+        size = self.size and max(self.size, least)
+        return Replay(size, self.batch_size).init(self._kept(example))
 
     def add(self, state: Ring, experience: Step) -> Ring:
         return super().add(state, self._kept(experience))
@@ -155,7 +150,7 @@ class Sequences(Ordered):
 
     def draw(self, state: Ring, latest: Any, key: Array) -> Step:
         # A window is laid at random over a random step, and then pushed inside that step's
-        # episode, so that the first and last steps are drawn at least as often as the others.
+        # episode. An episode's first and last steps still come half as often as those between.
         places = self._any_places(state, keys.child(key, 0))
         steps, ahead = self._onward(state, places, self.length)
         back = whole_numbers(keys.child(key, 1), places.shape, self.length).astype(jnp.int32)

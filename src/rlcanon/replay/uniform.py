@@ -14,7 +14,7 @@ from rlcanon.core.records import Step
 from rlcanon.replay.priorities import Priorities
 from rlcanon.replay.rows import Rows
 
-USUAL_ROWS, _USUAL_BYTES = 1_000_000, 2e9
+_USUAL_ROWS, _USUAL_BYTES = 1_000_000, 2e9
 
 
 class Ring(NamedTuple):
@@ -49,7 +49,7 @@ class Replay(Source):
 
     def init(self, example: Step) -> Ring:
         block, rows = example.reward.size, _rows_of(example)
-        size = self.size or min(USUAL_ROWS, int(_USUAL_BYTES * block / size_in_bytes(rows)))
+        size = self.size or min(_USUAL_ROWS, int(_USUAL_BYTES * block / size_in_bytes(rows)))
         capacity = -(-max(size, 1) // block) * block  # whole rounds, so that no write wraps
         rows = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape[1:]), x.dtype), rows)
         return Ring(rows, jnp.int32(0), jnp.int32(0))

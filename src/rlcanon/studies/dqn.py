@@ -16,6 +16,7 @@ STUDY = Study(
         "batch_size": BATCH,
         "eval_every": 1000,
         # The 2015 rule, with nothing that came later.
+        "clip_error": True,
         "double": False,
         "dueling": False,
         "prioritised": False,

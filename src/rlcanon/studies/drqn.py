@@ -3,10 +3,6 @@
 from rlcanon.studies.measures import final_return, lifetime_return
 from rlcanon.studies.study import Claim, Study
 
-# DRQN's rate and one-step targets, with its 80 steps in an update for every 8 steps played.
-DQN = {"agent": "dqn", "n_step": 1, "batch_size": 80, "updates_per_step": 0.125}
-DQN |= {"learning_rate": 2e-3, "target_period": 20}
-
 STUDY = Study(
     name="drqn",
     title="Memory against stacked frames on flickering Catch",
@@ -19,14 +15,11 @@ STUDY = Study(
         "decay_steps": 80_000,
         "exploration_steps": 10_000,
         "final_epsilon": 0.1,
-        "normalise_images": False,
-        "scale_rewards": False,
-        "double": False,
     },
     arms={
         "DRQN": {"agent": "drqn"},
-        "DQN, 1 frame": DQN | {"frames": 1},
-        "DQN, 4 frames": DQN | {"frames": 4},
+        "DQN, 1 frame": {"agent": "dqn", "frames": 1},
+        "DQN, 4 frames": {"agent": "dqn", "frames": 4},
     },
     measure=lambda run: {
         "final return": final_return(run),
