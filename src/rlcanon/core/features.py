@@ -20,8 +20,8 @@ class Inputs(NamedTuple):
     @classmethod
     def of(cls, observations: Observations) -> "Inputs":
         parts = observations.parts
-        images = tuple(part.image_shape for part in parts if part.kind == "image")
-        return cls(images, sum(part.width for part in parts if part.kind != "image"))
+        images = tuple(part.image_shape for part in parts if part.is_image)
+        return cls(images, sum(part.width for part in parts if not part.is_image))
 
     @property
     def size(self) -> int:
@@ -63,6 +63,9 @@ def encode(observations: Observations, packed: tuple[Any, ...], batch: Shape) ->
     for part, array in zip(observations.parts, packed, strict=True):
         if part.kind == "image":
             images.append(_image(part, array, batch))
+        elif part.kind == "board":
+            cells = array.reshape(*batch, *part.shape)
+            images.append(jax.nn.one_hot(cells, part.counts[0], dtype=jnp.float32))
         elif part.kind == "categories":
             indices = array.reshape(*batch, -1) - np.array(part.starts, np.int32)
             vectors += [
@@ -76,7 +79,7 @@ def encode(observations: Observations, packed: tuple[Any, ...], batch: Shape) ->
 
 def measured(observations: Observations) -> np.ndarray:
     """Which entries of the vector are measurements, as against one-hot codes and bits."""
-    parts = [part for part in observations.parts if part.kind != "image"]
+    parts = [part for part in observations.parts if not part.is_image]
     return np.array([part.kind == "numbers" for part in parts for _ in range(part.width)], bool)
 
 

@@ -14,12 +14,29 @@ from rlcanon.core.errors import BadValue, UsageError
 Shape = tuple[int, ...]
 
 
+class Board(spaces.Box):
+    """A grid whose cells each hold one of `kinds` things, numbered from 0.
+
+    Networks see it one-hot, as an image with a channel for each kind. To other libraries it is a
+    plain Box of whole numbers.
+    """
+
+    def __init__(self, shape: Shape, kinds: int) -> None:
+        if len(shape) != 2 or kinds < 1:
+            raise UsageError(f"A Board has two axes and some kinds, not {shape} and {kinds}.")
+        super().__init__(0, kinds - 1, tuple(shape), np.int32)
+        self.kinds = int(kinds)
+
+    def __repr__(self) -> str:
+        return f"Board({self.shape}, {self.kinds})"
+
+
 @dataclass(frozen=True)
 class Part:
     """One leaf of an observation space."""
 
     path: tuple[str | int, ...]
-    kind: Literal["numbers", "bits", "categories", "image"]
+    kind: Literal["numbers", "bits", "categories", "image", "board"]
     shape: Shape
     dtype: str
     starts: Shape = ()  # of each category
@@ -36,8 +53,14 @@ class Part:
         return sum(self.counts) if self.kind == "categories" else math.prod(self.shape)
 
     @property
+    def is_image(self) -> bool:
+        return self.kind in ("image", "board")
+
+    @property
     def image_shape(self) -> Shape:
         """Height, width and channels."""
+        if self.kind == "board":
+            return (*self.shape, self.counts[0])
         return (*self.shape[1:], self.shape[0]) if self.channels_first else (*self.shape, 1)[:3]
 
     def find(self, observation: Any) -> Any:
@@ -93,6 +116,9 @@ def _parts(space: spaces.Space, path: tuple, layout: str | None) -> Iterator[Par
             yield Part(path, "categories", space.shape or (), "int32", starts, counts)
         case spaces.MultiBinary():
             yield Part(path, "bits", space.shape, "int8")
+        case Board():
+            cells = space.low.size
+            yield Part(path, "board", space.shape, "int32", (0,) * cells, (space.kinds,) * cells)
         case spaces.Box():
             yield _box(space, path, layout)
         case _:
