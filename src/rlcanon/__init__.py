@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from rlcanon.core.errors import UsageError as UsageError
     from rlcanon.core.features import Features as Features
     from rlcanon.core.features import Inputs as Inputs
+    from rlcanon.core.observations import Board as Board
+    from rlcanon.envs.afterstates import AfterstateEnv as AfterstateEnv
     from rlcanon.envs.check import check_env as check_env
     from rlcanon.envs.compiled import CompiledEnv as CompiledEnv
     from rlcanon.nn.network import Network as Network
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 
 # Each name is imported at its first use, so that `rlcanon --help` does not wait for JAX.
 _HOMES = {
+    "AfterstateEnv": "envs.afterstates",
+    "Board": "core.observations",
     "Claim": "studies.study",
     "CompiledEnv": "envs.compiled",
     "Evaluation": "api.playing",

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlcanon.core.actions import Actions, Choices, actions_of
-from rlcanon.core.observations import Observations
+from rlcanon.core.observations import Board, Observations
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ def _json(space: spaces.Space) -> dict[str, Any]:
             return {"kind": "Dict", "spaces": [[key, _json(space[key])] for key in keys]}
         case spaces.Tuple():
             return {"kind": "Tuple", "spaces": [_json(inner) for inner in space.spaces]}
+        case Board():
+            return {"kind": "Board", "shape": list(space.shape), "n": space.kinds}
         case spaces.MultiBinary():
             return {"kind": "MultiBinary", "n": np.array(space.n).tolist()}
         case spaces.Discrete():
@@ -73,6 +75,8 @@ def _space(saved: dict[str, Any]) -> spaces.Space:
             return spaces.Dict([(key, _space(inner)) for key, inner in saved["spaces"]])
         case "Tuple":
             return spaces.Tuple([_space(inner) for inner in saved["spaces"]])
+        case "Board":
+            return Board(saved["shape"], saved["n"])
         case "MultiBinary":
             return spaces.MultiBinary(saved["n"])
         case "Discrete":

@@ -12,6 +12,7 @@ TWINS = {
 }
 # Compiled tasks of our own, which Gymnasium knows by these ids.
 OWN = {
+    "rlcanon/2048-v0": "rlcanon.envs.game2048:Game2048",
     "rlcanon/NoisyPendulum-v0": "rlcanon.envs.noisy_pendulum:NoisyPendulum",
     "rlcanon/Catch-v0": "rlcanon.envs.pixels.catch:Catch",
     "rlcanon/FlickeringCatch-v0": "rlcanon.envs.pixels.catch:flickering",
