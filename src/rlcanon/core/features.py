@@ -77,6 +77,30 @@ def encode(observations: Observations, packed: tuple[Any, ...], batch: Shape) ->
     return Features(tuple(images), jnp.concatenate(vectors, axis=-1))
 
 
+def decode(observations: Observations, features: Features) -> tuple[Array, ...]:
+    """The arrays that `encode` was given."""
+    images, vector, packed = iter(features.images), features.vector, []
+    for part in observations.parts:
+        if part.kind == "board":
+            array = hot(next(images))
+        elif part.kind == "image":
+            array = next(images) * part.white
+            array = jnp.moveaxis(array, -1, -3) if part.channels_first else array
+            array = array if part.dtype == "float32" else jnp.round(array)
+        else:
+            array, vector = vector[..., : part.width], vector[..., part.width :]
+        if part.kind == "categories":
+            codes = jnp.split(array, np.cumsum(part.counts)[:-1], axis=-1)
+            array = jnp.stack([hot(c) + s for c, s in zip(codes, part.starts, strict=True)], -1)
+        packed.append(array.reshape((*vector.shape[:-1], *part.shape)).astype(part.dtype))
+    return tuple(packed)
+
+
+def hot(code: Array) -> Array:
+    """The place of the one in a one-hot code. A sum is much quicker than `argmax`."""
+    return jnp.where(code > 0.5, np.arange(code.shape[-1], dtype=np.int32), 0).sum(-1)
+
+
 def measured(observations: Observations) -> np.ndarray:
     """Which entries of the vector are measurements, as against one-hot codes and bits."""
     parts = [part for part in observations.parts if not part.is_image]

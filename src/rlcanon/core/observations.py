@@ -102,6 +102,20 @@ class Observations:
     def pack(self, observation: Any) -> tuple[np.ndarray, ...]:
         return tuple([part.pack(observation) for part in self.parts])
 
+    def unpack(self, packed: tuple[Any, ...]) -> Any:
+        """The arrays in their dictionaries and tuples again."""
+        arrays = {part.path: array for part, array in zip(self.parts, packed, strict=True)}
+
+        def nest(space: spaces.Space, path: tuple) -> Any:
+            match space:
+                case spaces.Dict():
+                    return {key: nest(inner, (*path, key)) for key, inner in space.items()}
+                case spaces.Tuple():
+                    return tuple(nest(inner, (*path, at)) for at, inner in enumerate(space))
+            return arrays[path]
+
+        return nest(self.space, ())
+
 
 def _parts(space: spaces.Space, path: tuple, layout: str | None) -> Iterator[Part]:
     match space:
