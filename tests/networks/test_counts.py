@@ -209,7 +209,9 @@ BESIDE_THE_TABLE = {
         "drqn-2048": (3 * convs(16, (32, 4)) + lstm(544, 256) + dense(256, 4), 827_492),
         "dqn-2048": (dense(16, 200, 200, 200, 200, 4), 124_804),
     },
+    "Szubert and Jaskowski, 2014": {"n-tuple": 17 * 16**4},
     "": {
+        "pairs": (16**2 + 2 * 16 + 31 + 3) * 8 + dense(24 * 8, 128, 64, 1),
         "mlp": dense(3, 64, 64, 1),
         "cnn": nature(4) + dense(3136, 64, 64, 18),
         "lstm": lstm(3, 64) + dense(64, 1),

@@ -41,6 +41,7 @@ _ROWS: dict[Paper, dict[str, tuple[Any, ...]]] = {
         "cnn-lstm": ("cnn:CnnLstm", _GREY, 18),
         "attention": ("darqn:SmallAttending", _GREY, 18),
         "linear": ("general:Linear", 3, 1),
+        "pairs": ("boards:Pairs", (4, 4, 16), 1),
     },
     papers.DQN_2013: {"dqn-2013": ("dqn:Dqn2013", _STACK, 18)},
     papers.DQN_2015: {"dqn-2015": ("dqn:Dqn2015", _STACK, 18)},
@@ -151,6 +152,7 @@ _ROWS: dict[Paper, dict[str, tuple[Any, ...]]] = {
         "drqn-2048": ("game2048:Drqn2048", (4, 4, 16), 4),
         "dqn-2048": ("game2048:Dqn2048", 16, 4),
     },
+    papers.N_TUPLE: {"n-tuple": ("boards:NTuple", (4, 4, 16), 1)},
 }
 
 NETWORKS = {

@@ -85,6 +85,7 @@ DSR = Paper(
 )
 SLATE = Paper("Sunehag et al., 2015", "Slate-MDP", "Recommendation", "1512.01124")
 TD3 = Paper("Fujimoto et al., 2018", "TD3", "MuJoCo", "1802.09477", "PyTorch, sfujim/TD3")
+N_TUPLE = Paper("Szubert and Jaskowski, 2014", "N-tuple network for 2048", "2048")
 GAME_2048 = Paper(
     "Samir, 2016", "DRQN for 2048", "2048", code="TensorFlow, Mostafa-Samir/2048-RL-DRQN"
 )
