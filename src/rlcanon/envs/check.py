@@ -6,9 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from gymnasium import spaces
 
 from rlcanon.core.errors import UsageError
 from rlcanon.envs.adapter import Adapter
+from rlcanon.envs.afterstates import AfterstateEnv
 from rlcanon.envs.compiled import CompiledEnv, spec_of
 
 
@@ -20,6 +22,8 @@ def check_env(env: CompiledEnv, steps: int = 200) -> None:
     first, second = (_play_at_random(env, steps) for _ in range(2))
     if not all(map(np.array_equal, first, second)):
         raise _broken(env, "gave two results for one seed. Take all randomness from `key`.")
+    if isinstance(env, AfterstateEnv):
+        _check_turns(env, steps)
 
 
 def check_shapes(env: CompiledEnv) -> None:
@@ -36,6 +40,8 @@ def check_shapes(env: CompiledEnv) -> None:
 
     try:
         state = jax.eval_shape(env.reset, key)
+        if isinstance(env, AfterstateEnv):
+            _check_game(env, state)
         outcome = jax.eval_shape(step, state, key)
         observation, legal = jax.eval_shape(lambda s: (env.observe(s), env.legal(s)), state)
     except jax.errors.JAXTypeError as error:
@@ -59,6 +65,57 @@ def check_shapes(env: CompiledEnv) -> None:
             raise _broken(env, f"gives an {part.name} of shape {shape}, not {part.shape}.")
     if spec.masked and getattr(legal, "size", 0) != spec.actions.outputs:
         raise _broken(env, f"must give {spec.actions.outputs} flags from legal.")
+
+
+def _check_game(env: AfterstateEnv, state: Any) -> None:
+    if not isinstance(env.action_space, spaces.Discrete):
+        raise _broken(env, f"must have Discrete moves, not {env.action_space}.")
+    if type(env).observe is not CompiledEnv.observe:
+        raise _broken(env, "must show its whole state, so it cannot define observe.")
+    observations = spec_of(env).observations
+    parts = tuple(jax.ShapeDtypeStruct(part.shape, part.dtype) for part in observations.parts)
+    if (expected := _signature(observations.unpack(parts))) != _signature(state):
+        raise _broken(
+            env, f"has the state {_signature(state)}, and its observation space needs {expected}."
+        )
+    if jax.eval_shape(env.legal, state).shape != (env.action_space.n,):
+        raise _broken(env, f"must give {env.action_space.n} flags from legal.")
+    for name, count in (("afterstates", int(env.action_space.n)), ("outcomes", None)):
+        given = jax.eval_shape(getattr(env, name), state)
+        if not (isinstance(given, tuple) and len(given) == 2 and np.ndim(given[1]) == 1):
+            raise _broken(env, f"must return states and one number for each from {name}.")
+        stack = jax.vmap(lambda state: state, None, axis_size=count or len(given[1]))
+        wanted, found = _signature(jax.eval_shape(stack, state)), _signature(given[0])
+        if wanted != found or count not in (None, len(given[1])):
+            raise _broken(
+                env,
+                f"gives {found} and {len(given[1])} numbers from {name}. Expected: {wanted}.",
+            )
+
+
+def _check_turns(env: AfterstateEnv, steps: int) -> None:
+    """A learner trusts `afterstates` and `outcomes` to foretell what `step` does."""
+
+    @jax.jit
+    def foretold(state: Any, move: jax.Array) -> Any:
+        afterstate, reward = jax.tree.map(lambda x: x[move], env.afterstates(state))
+        return reward, *env.outcomes(afterstate)
+
+    player, space = Adapter(env), env.action_space
+    _, info = player.reset(seed=0)
+    for step in range(1, steps + 1):
+        action = space.sample(info["action_mask"])
+        promised, states, chances = jax.device_get(foretold(player.state, action - space.start))
+        if not np.isclose(chances.sum(), 1, atol=1e-4) or chances.min() < 0:
+            raise _broken(env, f"has outcomes whose probabilities are {chances} at step {step}.")
+        _, reward, terminated, _, info = player.step(action)
+        possible = chances > 0
+        for options, found in zip(*map(jax.tree.leaves, (states, player.state)), strict=True):
+            possible &= np.isclose(options, found).reshape(len(chances), -1).all(1)
+        if not (possible.any() and np.isclose(reward, promised)):
+            raise _broken(env, f"did at step {step} what afterstates and outcomes rule out.")
+        if terminated:
+            _, info = player.reset()
 
 
 def _play_at_random(env: CompiledEnv, steps: int) -> list[Any]:
