@@ -11,6 +11,7 @@ from helpers import ROOT, same, train
 
 # The least that each must score; a random policy gets about -5,000, -40 and -1,200.
 FLOORS = {"gymnasium_env": -1000, "compiled_env": -12, "custom_network": -250, "huber_td3": -250}
+FLOORS["afterstate_game"] = 450  # against 390 at random
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)

@@ -13,6 +13,7 @@ AGENTS = {
     "es": "rlcanon.agents.evolution:ES",
     "cem": "rlcanon.agents.evolution:CEM",
     "cma-es": "rlcanon.agents.evolution:CMA_ES",
+    "afterstate-td": "rlcanon.agents.afterstate_td:AFTERSTATE_TD",
 }
 
 

@@ -43,7 +43,8 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
         network.check(inputs, actions.outputs)
     learner = usercode.load(recipe.learner) if isinstance(recipe.learner, str) else recipe.learner
     copies, simulated = task.copies(recipe.copies), isinstance(task.env, Simulator)
-    return recipe.assemble(settings, Parts(learner, task.spec, network, copies, simulated))
+    parts = Parts(learner, task.spec, network, copies, simulated, task.env)
+    return recipe.assemble(settings, parts)
 
 
 def _those(can: Callable[[Recipe], bool]) -> str:

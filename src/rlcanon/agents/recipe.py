@@ -25,6 +25,7 @@ class Parts:
     network: "Blueprint"
     copies: int
     simulated: bool = False  # the environment is stepped from Python
+    env: Any = None  # the task's, for a recipe that needs more of it than `step`
 
     def new_learner(self, settings: Settings, **more: Any) -> Any:
         """Each of the learner's fields is the setting of that name, the spec or the network."""

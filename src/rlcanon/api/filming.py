@@ -40,7 +40,7 @@ def gif(
     output = Path(output)
     if output.suffix.lower() != ".gif" or output.is_dir():
         raise UsageError(f"--output must be a file whose name ends in .gif, not {output}.")
-    policy = policy if isinstance(policy, TrainedPolicy) else load(policy)
+    policy = policy if isinstance(policy, TrainedPolicy) else load(policy, env=env)
 
     frames: list[Image.Image] = []
     starts: list[int] = []

@@ -42,8 +42,12 @@ class Adapter(gymnasium.Env):
         observation, info = self._show(*seen)
         return observation, float(reward), bool(terminated), False, info
 
+    @property
+    def state(self) -> Any:
+        return self._carry[0]
+
     def render(self) -> Any:
-        return np.asarray(self.compiled.render(self._carry[0])) if self.render_mode else None
+        return np.asarray(self.compiled.render(self.state)) if self.render_mode else None
 
     def _show(self, observation: Any, legal: Any) -> tuple[Any, dict[str, Any]]:
         info = {} if legal is None else {"action_mask": np.array(legal, np.int8)}

@@ -16,6 +16,7 @@ from rlcanon.networks import NETWORKS
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
 from rlcanon.policies.kinds import Centred, Greedy, Stacked, Standardised
+from rlcanon.policies.lookahead import Lookahead, saved_game
 from rlcanon.policies.trained import Origin, TrainedPolicy
 
 KIND = "policy"
@@ -43,7 +44,7 @@ def network_name(path: Path) -> str:
         return str(described.get("network", ""))
 
 
-def load(path: Path, network: str | type[Network] | None = None) -> TrainedPolicy:
+def load(path: Path, network: str | type[Network] | None = None, env: Any = None) -> TrainedPolicy:
     header, origin = files.read_header(path, KIND), read_origin(path)
     own = Blueprint.of(network).network if network else None
 
@@ -57,17 +58,23 @@ def load(path: Path, network: str | type[Network] | None = None) -> TrainedPolic
         if described["kind"] == "standardised":
             blank = jnp.zeros(Inputs.of(spec.observations).vector, jnp.float32)
             return Standardised(rebuild(described["inner"]), blank, blank)
-        if described["kind"] != "greedy":
+        if described["kind"] not in ("greedy", "lookahead"):
             raise UsageError(f"{path} holds a {described['kind']} policy. Install a newer rlcanon.")
         name = described["network"]
         if name not in NETWORKS and own is None:
             raise MissingCode(path, [("network", name)])
         options = {k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()}
-        blueprint = Blueprint.of(own or name, **options)
-        return Greedy.new(spec, blueprint, jnp.asarray(keys.from_seed(0)), frames)
+        blueprint, key = Blueprint.of(own or name, **options), jnp.asarray(keys.from_seed(0))
+        if described["kind"] == "lookahead":
+            return Lookahead.new(spec, blueprint, game, key)
+        return Greedy.new(spec, blueprint, key, frames)
 
     with files.understanding(path, KIND):
         spec = Spec.from_json(header["spec"], origin.image_layout)
+        knows_moves = header["policy"]["kind"] == "lookahead"
+    if knows_moves:
+        game = saved_game(path, origin, spec, env)
+    with files.understanding(path, KIND):
         template = jax.eval_shape(lambda: rebuild(header["policy"]))
     return TrainedPolicy(trees.filled(template, files.read_arrays(path, KIND), path), spec, origin)
 
@@ -80,9 +87,9 @@ def describe(policy: Policy) -> dict[str, Any]:
         return {"kind": "centred", "inner": describe(policy.inner)}
     if type(policy) is Stacked:
         return {"kind": "stacked", "frames": policy.frames, "inner": describe(policy.inner)}
-    if type(policy) is Greedy:
-        blueprint = policy.blueprint
-        return {"kind": "greedy", "network": blueprint.name, "with": blueprint.settings}
+    if type(policy) is Greedy or type(policy) is Lookahead:
+        blueprint, kind = policy.blueprint, type(policy).__name__.lower()
+        return {"kind": kind, "network": blueprint.name, "with": blueprint.settings}
     raise UsageError(
         f"A {type(policy).__name__} cannot be saved. A learner's `policy` must return one of the "
         "kinds in rlcanon.policies.kinds; any policy may serve as its `explorer`."
