@@ -73,7 +73,7 @@ def make_plan(task: Task, cadence: Cadence) -> Plan:
     return Plan(
         horizon=horizon,
         steps=steps,
-        report_every=min(max(steps // 20, 1), 1000),
+        report_every=min(max(steps // 20, 1), max(1000, 25 * cadence.steps * cadence.copies)),
         eval_every=every * bool(episodes),
         eval_episodes=episodes,
         eval_steps=allowance,
