@@ -1,6 +1,8 @@
 """`rlcanon.load` and `rlcanon.evaluate`."""
 
+import collections
 import contextlib
+import dataclasses
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,27 +10,40 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
+import jax
 import numpy as np
 
 from rlcanon.agents.config import choose_env, require_named
+from rlcanon.api.side_by_side import Ending, endings
 from rlcanon.core import runs
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.settings import LARGEST_INT32, number
+from rlcanon.envs.adapter import Adapter
+from rlcanon.envs.afterstates import AfterstateEnv
+from rlcanon.envs.compiled import spec_of
 from rlcanon.envs.simulator import LONGEST_EPISODE, Seen, Simulator
+from rlcanon.envs.unwrapping import compiled_in
 from rlcanon.envs.wrappers import Wrapper
 from rlcanon.nn.network import Network
 from rlcanon.policies import file as policy_file
+from rlcanon.policies.lookahead import Lookahead
 from rlcanon.policies.trained import TrainedPolicy
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
+DEEPEST_SEARCH = 5  # each further move makes a search of 2048 some thirty times slower
+
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Each episode's sum of the environment's own rewards, and its steps."""
+    """Each episode's sum of the environment's own rewards, and its steps.
+
+    `reached` is the share of episodes that met each of a game's milestones, such as "tile 2048".
+    """
 
     returns: list[float]
     lengths: list[int]
+    reached: dict[str, float] = dataclasses.field(default_factory=dict)
 
     @property
     def mean(self) -> float:
@@ -38,15 +53,28 @@ class Evaluation:
     def std(self) -> float:
         return float(np.std(self.returns))
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The mean's 95% interval, by Student's t. One episode gives none."""
+        from rlcanon.maths.statistics import mean_interval  # SciPy is slow to import
+
+        return mean_interval(self.returns)[1:] if len(self.returns) > 1 else None
+
 
 def load(
     model: runs.Model | None = None,
     *,
     last: bool = False,
     network: str | type[Network] | None = None,
+    env: Any = None,
+    search_depth: int | None = None,
 ) -> TrainedPolicy:
-    """The policy of a name, a run folder or a file. A network of your own is named again."""
-    return policy_file.load(runs.find_policy(model, last), network)
+    """The policy of a name, a run folder, a file or `pretrained/NAME`.
+
+    A network of your own is named again, as is an `env` of your own whose moves the policy knows.
+    Such a policy looks `search_depth` moves ahead.
+    """
+    return _searching(policy_file.load(runs.find_policy(model, last), network, env), search_depth)
 
 
 def evaluate(
@@ -58,6 +86,7 @@ def evaluate(
     max_steps: int | None = None,
     env_args: Mapping[str, Any] | Sequence[str] | None = None,
     wrappers: Sequence[Wrapper] | None = None,
+    search_depth: int | None = None,
     render: bool = False,
     on_episode: Callable[[float, int], object] | None = None,
 ) -> Evaluation:
@@ -66,32 +95,71 @@ def evaluate(
     Episode `i` is reset with `seed + i`. `on_episode` is given each return and length.
     """
     episodes = number("episodes", int, episodes, 1, 10**7)
-    policy = policy if isinstance(policy, TrainedPolicy) else load(policy)
+    seed = number("seed", int, seed, 0, 2**32 - 1)
+    policy = policy if isinstance(policy, TrainedPolicy) else load(policy, env=env)
+    policy = _searching(policy, search_depth)
     if render and not _has_display():
         render = False
         print("There is no display, so the episodes are played without a window.", file=sys.stderr)
-    evaluation, total = Evaluation([], []), 0.0
+    returns, lengths, reached = [], [], collections.Counter[str]()
     with stage(
         policy, env, env_args, wrappers, max_steps, "human" if render else None
     ) as simulator:
         if render and getattr(simulator.env, "render_mode", None) is None:
             print("This environment draws nothing, so there is no window.", file=sys.stderr)
-        for seen in perform(policy, simulator, seed):
-            total += seen.reward
-            if not seen.done:
-                continue
-            if simulator.horizon is None and seen.time == LONGEST_EPISODE:
+        game = getattr(_adapter(simulator), "compiled", None)
+        for ending in _endings(policy, simulator, range(seed, seed + episodes)):
+            if simulator.horizon is None and ending.length == LONGEST_EPISODE:
                 print(
-                    f"An episode was cut at {seen.time:,} steps; see --max-steps.", file=sys.stderr
+                    f"An episode was cut at {ending.length:,} steps; see --max-steps.",
+                    file=sys.stderr,
                 )
-            evaluation.returns.append(total)
-            evaluation.lengths.append(seen.time)
+            returns.append(ending.total)
+            lengths.append(ending.length)
+            if isinstance(game, AfterstateEnv):
+                reached.update(
+                    {name: int(met) for name, met in game.milestones(ending.state).items()}
+                )
             if on_episode:
-                on_episode(total, seen.time)
-            if len(evaluation.returns) == episodes:
-                break
-            total = 0.0
-    return evaluation
+                on_episode(ending.total, ending.length)
+    return Evaluation(returns, lengths, {name: n / episodes for name, n in reached.items()})
+
+
+def _endings(policy: TrainedPolicy, simulator: Simulator, seeds: range) -> Iterator[Ending]:
+    """Side by side if nothing watches or wraps a compiled environment, and else one by one."""
+    env, played, total = compiled_in(simulator), 0, 0.0
+    if env is not None:
+        spec, horizon = spec_of(env, policy.origin.image_layout), simulator.horizon
+        for ending in endings(policy.policy, env, spec, horizon or LONGEST_EPISODE, seeds):
+            if not ending.sound:
+                break  # the simulator plays it again, and names the fault
+            played += 1
+            yield ending
+    moments, inner = perform(policy, simulator, seeds.start, played), _adapter(simulator)
+    while played < len(seeds):
+        seen = next(moments)
+        total += seen.reward
+        if seen.done:
+            yield Ending(total, seen.time, inner and jax.device_get(inner.state), True)
+            played, total = played + 1, 0.0
+
+
+def _adapter(simulator: Simulator) -> Adapter | None:
+    inner = getattr(simulator.env, "unwrapped", None)
+    return inner if isinstance(inner, Adapter) else None
+
+
+def _searching(policy: TrainedPolicy, depth: int | None) -> TrainedPolicy:
+    if depth is None:
+        return policy
+    depth = number("search_depth", int, depth, 1, DEEPEST_SEARCH)
+    if not isinstance(policy.policy, Lookahead):
+        raise UsageError(
+            f"--search-depth needs a model of afterstate-td, which knows the game's moves. This "
+            f"one is of {policy.origin.agent}."
+        )
+    deeper = dataclasses.replace(policy.policy, depth=depth)
+    return TrainedPolicy(deeper, policy.spec, policy.origin)
 
 
 @contextlib.contextmanager
@@ -125,10 +193,12 @@ def stage(
         yield simulator
 
 
-def perform(policy: TrainedPolicy, simulator: Simulator, seed: int) -> Iterator[Seen]:
+def perform(
+    policy: TrainedPolicy, simulator: Simulator, seed: int, first: int = 0
+) -> Iterator[Seen]:
     """Every moment of one episode after another, resets included."""
     seed = number("seed", int, seed, 0, 2**32 - 1)
-    for episode in range(sys.maxsize):
+    for episode in range(first, sys.maxsize):
         policy.reset()
         step = 0
         try:

@@ -38,6 +38,8 @@ def _studies() -> Rows:
 def _models() -> Rows:
     for name, folders in runs.models().items():
         yield {"name": name, "runs": len(folders), "path": str(folders[-1])}
+    for name, file in runs.pretrained().items():
+        yield {"name": name, "runs": 1, "path": str(file)}
 
 
 _LISTS = {

@@ -57,12 +57,20 @@ class Parser(argparse.ArgumentParser):
         )
 
     def add_playing_options(self) -> None:
-        self.add_argument("--model", help="A name, a run folder or a policy file; else the newest")
+        self.add_argument(
+            "--model",
+            help="A name, a run folder, a policy file or pretrained/NAME; else the newest",
+        )
         self.add_argument("--last", action="store_true", help="The final policy, not the best")
         self.add_argument("--network", help="The model's network, if it is your own file.py:Class")
         self.add_env_options()
         self.add_argument("--max-steps", metavar="N", help="The episode's time limit")
         self.add_argument("--seed", metavar="S", help="The first episode's seed (default: 0)")
+        self.add_argument(
+            "--search-depth",
+            metavar="N",
+            help="Moves that afterstate-td looks ahead, by expectimax (default: 1, no search)",
+        )
 
 
 def take_policy(options: dict[str, Any]) -> tuple["TrainedPolicy", str]:
@@ -71,10 +79,12 @@ def take_policy(options: dict[str, Any]) -> tuple["TrainedPolicy", str]:
     print(f"Model: {path}", file=sys.stderr)
 
     from rlcanon.agents.config import require_named
+    from rlcanon.api.playing import load
     from rlcanon.policies import file
 
     origin = file.read_origin(path)
     named = {"env": origin.env, "wrappers": origin.wrappers, "network": file.network_name(path)}
     require_named(path, named, options)
     name = path.absolute().parent.parent.name if (path.parent / runs.CONFIG).exists() else path.stem
-    return file.load(path, options.pop("network", None)), name
+    network, depth = options.pop("network", None), options.pop("search_depth", None)
+    return load(path, network=network, env=options.get("env"), search_depth=depth), name

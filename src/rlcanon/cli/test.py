@@ -19,8 +19,19 @@ def run(words: list[str]) -> dict[str, Any]:
     numbers = itertools.count(1)
 
     def show(total: float, steps: int) -> None:
-        print(f"Episode {next(numbers):>3}: return {total:>10,.6g} in {steps:,} steps")
+        print(f"Episode {next(numbers):>3}: return {_figure(total, 6):>10} in {steps:,} steps")
 
     result = evaluate(policy, on_episode=show, **options)
-    print(f"Mean return {result.mean:,.6g}, standard deviation {result.std:,.3g}")
-    return {"returns": result.returns, "lengths": result.lengths, "mean": result.mean}
+    print(f"Mean return {_figure(result.mean, 6)}, standard deviation {_figure(result.std, 3)}")
+    if interval := result.interval:
+        print(f"95% interval of the mean: {' to '.join(_figure(end, 6) for end in interval)}")
+    always = [name for name, share in result.reached.items() if share == 1]
+    for name, share in result.reached.items():
+        if share and name not in always[:-1]:
+            print(f"Reached {name}: {share:.1%}")
+    return vars(result) | {"mean": result.mean, "interval": interval}
+
+
+def _figure(value: float, digits: int) -> str:
+    """Large scores are written out, where the format `g` would give them an exponent."""
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:,.{digits}g}"

@@ -7,6 +7,7 @@ from rlcanon.core.errors import UsageError, unknown
 
 RUNS = Path("runs")
 CONFIG, BEST, LAST = "config.toml", "policy.safetensors", "last.safetensors"
+PRETRAINED = Path(__file__).parents[1] / "pretrained"
 Model = str | Path
 
 
@@ -48,6 +49,11 @@ def models(holding: str = BEST, root: Path = RUNS) -> dict[str, list[Path]]:
     return {name: folders for name, folders in found.items() if folders}
 
 
+def pretrained() -> dict[str, Path]:
+    """The policy files that come with the package."""
+    return {f"pretrained/{file.stem}": file for file in sorted(PRETRAINED.glob("*.safetensors"))}
+
+
 def find_folder(model: Model | None, holding: str = BEST, root: Path = RUNS) -> Path:
     known = models(holding, root)
     if model is None:
@@ -66,12 +72,16 @@ def find_folder(model: Model | None, holding: str = BEST, root: Path = RUNS) -> 
                 f"{place} has saved no policy yet. Go on with: rlcanon train --resume "
                 f"--model-name {place}"
             )
-    raise unknown("model", str(model), known)
+    if Path(model).as_posix() in pretrained():
+        raise UsageError(f"{model} is a policy alone, with no run to go on from. Start a new run.")
+    raise unknown("model", str(model), [*known, *(pretrained() if holding != CONFIG else ())])
 
 
 def find_policy(model: Model | None, last: bool = False) -> Path:
     if model is not None and str(model) not in models() and Path(model).is_file():
         return Path(model)
+    if model is not None and (shipped := pretrained().get(Path(model).as_posix())):
+        return shipped
     name = LAST if last else BEST
     return find_folder(model, name) / name
 
