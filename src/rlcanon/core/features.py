@@ -20,8 +20,8 @@ class Inputs(NamedTuple):
     @classmethod
     def of(cls, observations: Observations) -> "Inputs":
         parts = observations.parts
-        images = tuple(part.image_shape for part in parts if part.kind == "image")
-        return cls(images, sum(part.width for part in parts if part.kind != "image"))
+        images = tuple(part.image_shape for part in parts if part.is_image)
+        return cls(images, sum(part.width for part in parts if not part.is_image))
 
     @property
     def size(self) -> int:
@@ -63,6 +63,9 @@ def encode(observations: Observations, packed: tuple[Any, ...], batch: Shape) ->
     for part, array in zip(observations.parts, packed, strict=True):
         if part.kind == "image":
             images.append(_image(part, array, batch))
+        elif part.kind == "board":
+            cells = array.reshape(*batch, *part.shape)
+            images.append(jax.nn.one_hot(cells, part.counts[0], dtype=jnp.float32))
         elif part.kind == "categories":
             indices = array.reshape(*batch, -1) - np.array(part.starts, np.int32)
             vectors += [
@@ -74,9 +77,33 @@ def encode(observations: Observations, packed: tuple[Any, ...], batch: Shape) ->
     return Features(tuple(images), jnp.concatenate(vectors, axis=-1))
 
 
+def decode(observations: Observations, features: Features) -> tuple[Array, ...]:
+    """The arrays that `encode` was given."""
+    images, vector, packed = iter(features.images), features.vector, []
+    for part in observations.parts:
+        if part.kind == "board":
+            array = hot(next(images))
+        elif part.kind == "image":
+            array = next(images) * part.white
+            array = jnp.moveaxis(array, -1, -3) if part.channels_first else array
+            array = array if part.dtype == "float32" else jnp.round(array)
+        else:
+            array, vector = vector[..., : part.width], vector[..., part.width :]
+        if part.kind == "categories":
+            codes = jnp.split(array, np.cumsum(part.counts)[:-1], axis=-1)
+            array = jnp.stack([hot(c) + s for c, s in zip(codes, part.starts, strict=True)], -1)
+        packed.append(array.reshape((*vector.shape[:-1], *part.shape)).astype(part.dtype))
+    return tuple(packed)
+
+
+def hot(code: Array) -> Array:
+    """The place of the one in a one-hot code. A sum is much quicker than `argmax`."""
+    return jnp.where(code > 0.5, np.arange(code.shape[-1], dtype=np.int32), 0).sum(-1)
+
+
 def measured(observations: Observations) -> np.ndarray:
     """Which entries of the vector are measurements, as against one-hot codes and bits."""
-    parts = [part for part in observations.parts if part.kind != "image"]
+    parts = [part for part in observations.parts if not part.is_image]
     return np.array([part.kind == "numbers" for part in parts for _ in range(part.width)], bool)
 
 
