@@ -15,7 +15,7 @@ from rlcanon import agents
 ROOT = Path(__file__).parents[1]
 TOYS = ROOT / "tests" / "toys.py"
 # Agents that need more of an environment than a kind of action, with a task that has it.
-PARTICULAR = {"darqn": "rlcanon/Crossing-v0"}
+PARTICULAR = {"darqn": "rlcanon/Crossing-v0", "afterstate-td": "rlcanon/2048-v0"}
 GENERAL = [name for name in agents.AGENTS if name not in PARTICULAR]
 every_agent = pytest.mark.parametrize("agent", agents.AGENTS)
 every_general_agent = pytest.mark.parametrize("agent", GENERAL)

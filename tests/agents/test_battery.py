@@ -218,5 +218,6 @@ def test_every_preset_trains_and_gives_way_to_flags(agent):
     for preset in agents.find(agent).presets:
         given = {"preset": preset, "steps": 20, "max_steps": 5, "progress": False}
         given |= {"replay_size": 100} if "replay_size" in tiny(agent) else {}
-        assert np.isfinite(rlcanon.train(agent, task(agent), **given).score)
-        assert train(agent, task(agent), **given).policy.parameter_count < 10_000
+        env = agents.find(agent).homes.get(preset, task(agent))
+        assert np.isfinite(rlcanon.train(agent, env, **given).score)
+        assert train(agent, env, **given).policy.parameter_count < 10_000

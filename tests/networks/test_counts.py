@@ -212,6 +212,10 @@ BESIDE_THE_TABLE = {
     "Szubert and Jaskowski, 2014": {"n-tuple": 17 * 16**4},
     "": {
         "pairs": (16**2 + 2 * 16 + 31 + 3) * 8 + dense(24 * 8, 128, 64, 1),
+        "pairs-lstm": (16**2 + 2 * 16 + 31 + 3) * 8
+        + dense(192, 128, 64)
+        + lstm(64, 32)
+        + dense(96, 4),
         "mlp": dense(3, 64, 64, 1),
         "cnn": nature(4) + dense(3136, 64, 64, 18),
         "lstm": lstm(3, 64) + dense(64, 1),

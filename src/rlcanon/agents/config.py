@@ -86,8 +86,9 @@ def resolve(
     merged = {**saved, **given}
     agent = merged.get("agent", "td3")
     recipe = agents.find(agent)
-    env = choose_env(given, {"env": EnvChoice(given.get("env", recipe.home)).name, **saved})
     preset = merged.get("preset", "default")
+    home = recipe.homes.get(preset, recipe.home)
+    env = choose_env(given, {"env": EnvChoice(given.get("env", home)).name, **saved})
     if preset not in recipe.presets:
         raise unknown(f"preset of {recipe.name}", preset, recipe.presets)
     ours = _preset(recipe, preset, env, pixels)

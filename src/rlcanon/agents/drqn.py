@@ -38,9 +38,6 @@ class DARQNSettings(SequenceSettings):
     soft_share: float = setting(
         0.5, "The share of hard attention's samples that read softly", at_least=0, at_most=1
     )
-    gradient_clamp: float = setting(
-        0.0, "The largest entry of a summed loss's gradient; 0 for any", at_least=0
-    )
 
 
 def assemble(settings: SequenceSettings, parts: Parts) -> "Agent":
@@ -108,6 +105,49 @@ _PAPERS: dict[str, Any] = UNSCALED | {
     "prime_target": False,
 }
 
+GAME_2048 = "rlcanon/2048-v0"
+# Many games at once, each move replayed about once, and soon no random moves, which wreck a board.
+_2048 = {
+    "steps": 50_000_000,
+    "network": "pairs-lstm",
+    "hidden": (256, 64, 32),
+    "num_envs": 64,
+    "round_steps": 16,
+    "sequence_length": 16,
+    "batch_size": 64,
+    "updates_per_step": 1 / 1024,
+    "replay_size": 4096,
+    "warmup_steps": 2048,
+    "optimiser": "muon",
+    "learning_rate": 2e-3,
+    "learning_rate_share": 0.05,
+    "decay_steps": 50_000_000,
+    "exploration_steps": 200_000,
+    "final_epsilon": 0.0,
+    "target_period": 0,
+    "eval_every": 5_000_000,
+}
+# Samir's settings. His replay of 48 games and his wait for 16 are counted here in moves.
+_SAMIR = _PAPERS | {
+    "steps": 1_000_000,
+    "network": "drqn-2048",
+    "sequence_length": 16,
+    "batch_size": 16,
+    "updates_per_step": 1.0,
+    "discount": 0.95,
+    "clip_rewards": False,
+    "log_rewards": True,
+    "clip_error": False,
+    "dueling": False,
+    "gradient_clamp": 1.0,
+    "target_period": 2500,
+    "replay_size": 12_000,
+    "warmup_steps": 2000,
+    "exploration_steps": 1000,
+    "final_epsilon": 0.05,
+    "eval_every": 10_000,
+}
+
 DRQN = Recipe(
     name="drqn",
     summary="The deep recurrent Q-network (Hausknecht and Stone, 2015)",
@@ -118,8 +158,10 @@ DRQN = Recipe(
     actions=("discrete",),
     recurrent=True,
     networks=("mlp-lstm", "cnn-lstm"),
+    homes={"paper-2048": GAME_2048},
     presets={
         "default": _DEFAULT,
+        "paper-2048": _SAMIR,
         "paper": _PAPERS
         | {
             "steps": 10_000_000,
@@ -137,6 +179,7 @@ DRQN = Recipe(
         ("default", ATARI): _ATARI | {"network": "drqn"},
         ("default", "rlcanon/FlickeringCatch-v0"): _GAME | _FLICKER,
         ("default", "rlcanon/Recall-v0"): _GAME | {"steps": 10_000},
+        ("default", GAME_2048): _2048,
         ("paper", PIXELS): {"network": "drqn"},
         ("paper", ATARI): {"replay_size": 400_000},
     },
@@ -146,7 +189,7 @@ _DARQN_PAPER = _PAPERS | {
     "steps": 5_000_000,
     "optimiser": "centred-rmsprop",
     "decay_steps": 1_000_000,
-    "gradient_clamp": 5.0,
+    "gradient_clamp": 5 / (32 * 4),  # 5 for the summed loss
     "sequence_length": 4,
     "warmup_steps": 25_000,
     "updates_per_step": 0.25,

@@ -41,7 +41,7 @@ class QSettings(ReplaySettings):
     persistence: int = setting(
         1, "The most steps for which one random action is kept", at_least=1, at_most=10_000
     )
-    optimiser: Literal["adam", "rmsprop", "centred-rmsprop", "adadelta"] = setting(
+    optimiser: Literal["adam", "muon", "rmsprop", "centred-rmsprop", "adadelta"] = setting(
         "adam", "The rule for descending the gradient"
     )
     learning_rate_share: float = setting(
@@ -49,8 +49,10 @@ class QSettings(ReplaySettings):
     )
     decay_steps: int = setting(100_000, "Steps over which the learning rate falls", at_least=0)
     gradient_clip: float = setting(0.0, "The largest norm of a gradient; 0 for any", at_least=0)
+    gradient_clamp: float = setting(0.0, "The largest entry of a gradient; 0 for any", at_least=0)
     normalise_images: bool = setting(True, "Subtract the mean image, and scale what is left")
     clip_rewards: bool = setting(False, "Learn from rewards cut to [-1, 1]")
+    log_rewards: bool = setting(False, "Learn from the base-2 logarithm of each reward's size")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +71,7 @@ def assemble(settings: QSettings, parts: Parts, replay: Any, **more: Any) -> "Ag
     from rlcanon.shapers.frames import StackFrames
     from rlcanon.shapers.normalise import (
         ClipRewards,
+        LogRewards,
         NormaliseImages,
         ScaleRewards,
         observation_shapers,
@@ -87,6 +90,7 @@ def assemble(settings: QSettings, parts: Parts, replay: Any, **more: Any) -> "Ag
     shapers = (
         *observation_shapers(settings, spec),
         *[NormaliseImages(single)] * (settings.normalise_images and single.has_pixels),
+        *[LogRewards()] * settings.log_rewards,
         *[ClipRewards()] * settings.clip_rewards,
         *[ScaleRewards()] * settings.scale_rewards,
         *[StackFrames(single, frames)] * (frames > 1),

@@ -44,6 +44,7 @@ class Recipe:
     assemble: Callable[[Any, Parts], "Agent"]
     presets: Mapping[str, Mapping[str, Any]]  # each names a budget
     tuned: Mapping[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)  # preset, id
+    homes: Mapping[str, str] = field(default_factory=dict)  # of presets made for one environment
     actions: tuple[str, ...] = ("continuous", "discrete")
     recurrent: bool = False  # whether it can train a network with memory
     networks: tuple[str, str] = ("mlp", "cnn")  # its default without pixels, and with them

@@ -26,7 +26,7 @@ class ReplaySettings(Settings):
     updates_per_step: float = setting(
         1.0,
         "Updates of the values for each step, to the nearest simple fraction",
-        at_least=0.001,
+        at_least=1e-5,
         at_most=1000,
     )
     round_steps: int = setting(

@@ -91,7 +91,8 @@ def find_resumable(model: runs.Model | None, given: Mapping[str, Any], root: Pat
     """The named run; or the newest of that agent and environment; or the newest of all."""
     if model is None and given.keys() & {"agent", "env"}:
         recipe = agents.find(given.get("agent", "td3"))
-        model = runs.default_name(recipe.name, EnvChoice(given.get("env", recipe.home)).name)
+        home = recipe.homes.get(given.get("preset", ""), recipe.home)
+        model = runs.default_name(recipe.name, EnvChoice(given.get("env", home)).name)
     return runs.find_folder(model, runs.CONFIG, root)
 
 

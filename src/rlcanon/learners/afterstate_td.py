@@ -13,8 +13,8 @@ from rlcanon.core.features import Inputs
 from rlcanon.core.records import Clock, Metrics, Obs, Step
 from rlcanon.core.spec import Spec
 from rlcanon.envs.afterstates import AfterstateEnv
-from rlcanon.learners import muon
-from rlcanon.learners.optimising import ADAM
+from rlcanon.learners.muon import MUON
+from rlcanon.learners.optimising import descend
 from rlcanon.maths.moments import Moments
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
@@ -69,7 +69,7 @@ class AfterstateTD(Learner):
 
     def init(self, key: Array) -> AfterstateTDState:
         network = self.network.build(Inputs.of(self.spec.observations), 1, key)
-        return AfterstateTDState(network, ADAM.init(network), network, Moments.empty())
+        return AfterstateTDState(network, MUON.init(network), network, Moments.empty())
 
     def policy(self, state: AfterstateTDState) -> Policy:
         return self.player(state.average, state.rewards)
@@ -124,7 +124,7 @@ class AfterstateTD(Learner):
         error, gradient = jax.value_and_grad(loss)(state.network)
         rise = jnp.minimum((clock.round + 1.0) / _RISING_ROUNDS, 1)
         rate = self.learning_rate * rise / jnp.sqrt(1 + clock.round / self.decay_rounds)
-        network, adam = muon.descend(state.network, state.adam, gradient, rate)
+        network, adam = descend(MUON, state.network, state.adam, gradient, rate)
         share = 1 / (1 + self.averaging * clock.round)
         average = jax.tree.map(lambda old, new: old + share * (new - old), state.average, network)
         metrics = {"loss": error, "value": batch.extras.value.mean()}

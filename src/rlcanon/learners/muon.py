@@ -4,34 +4,35 @@ The step then moves every direction of the layer equally, however faint in the g
 weights follow Adam, whose first moment serves as the momentum.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import optax
 from jax import Array
 
-from rlcanon.learners.optimising import ADAM
 from rlcanon.nn.dense import Dense
 
-T = TypeVar("T")
-
+_ADAM = optax.scale_by_adam()
+_NARROWEST = 8  # a narrower layer is taken for the output
 _QUINTIC = (3.4445, -4.775, 2.0315)
 _ADAMS_SIZE = 0.2  # the usual root mean square of Adam's direction, so that one rate serves both
 
 
-def descend(weights: T, adam: Any, gradient: T, rate: Array) -> tuple[T, Any]:
-    """One step against the gradient. `adam` begins as `ADAM.init(weights)`."""
-
+def _update(gradient: Any, adam: Any, weights: Any = None) -> tuple[Any, Any]:
     def direction(adams: Any, momentum: Any) -> Any:
-        if not isinstance(adams, Dense) or min(adams.weight.shape) == 1:
+        if not isinstance(adams, Dense) or min(adams.weight.shape) < _NARROWEST:
             return adams
         size = _ADAMS_SIZE * max(adams.weight.shape) ** 0.5
         return eqx.tree_at(lambda layer: layer.weight, adams, size * orthogonal(momentum.weight))
 
-    adams, adam = ADAM.update(gradient, adam)
+    adams, adam = _ADAM.update(gradient, adam)
     steps = jax.tree.map(direction, adams, adam.mu, is_leaf=lambda node: isinstance(node, Dense))
-    return jax.tree.map(lambda weight, step: weight - rate * step, weights, steps), adam
+    return steps, adam
+
+
+MUON = optax.GradientTransformation(_ADAM.init, _update)
 
 
 def orthogonal(matrix: Array) -> Array:

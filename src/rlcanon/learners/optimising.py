@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from rlcanon.learners.muon import MUON
 from rlcanon.maths.weights import Weights
 
 T = TypeVar("T")
@@ -40,18 +41,27 @@ class Trainee(NamedTuple, Generic[T]):
         return self.follow(Weights.of(gradient).vector, rate), value
 
 
-def descent_rule(name: str, terms: int, largest_norm: float | None) -> optax.GradientTransformation:
+def descent_rule(
+    name: str, terms: int, largest_norm: float | None = None, largest_entry: float | None = None
+) -> optax.GradientTransformation:
     """The direction to descend in, for the gradient of a mean of `terms` losses."""
     rule = {
         "adam": ADAM,
+        "muon": MUON,
         "rmsprop": optax.scale_by_rms(0.99, 1e-6),
         # The Nature paper sums its losses, and adds 0.01 inside the root.
         "centred-rmsprop": optax.scale_by_stddev(0.95, 0.01 / terms**2),
         "adadelta": optax.scale_by_adadelta(0.95, 1e-8),
     }[name]
-    if largest_norm is None:
-        return rule
-    return optax.chain(optax.clip_by_global_norm(largest_norm), rule)
+    if largest_norm is not None:
+        rule = optax.chain(optax.clip_by_global_norm(largest_norm), rule)
+    return rule if largest_entry is None else optax.chain(optax.clip(largest_entry), rule)
+
+
+def descend(rule: Any, weights: T, state: Any, gradient: T, rate: Array) -> tuple[T, Any]:
+    """One step of a rule, layer by layer."""
+    direction, state = rule.update(gradient, state, weights)
+    return jax.tree.map(lambda weight, step: weight - rate * step, weights, direction), state
 
 
 def linearly(start: float, end: float, elapsed: Array, duration: float) -> Array:

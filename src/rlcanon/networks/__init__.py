@@ -42,6 +42,7 @@ _ROWS: dict[Paper, dict[str, tuple[Any, ...]]] = {
         "attention": ("darqn:SmallAttending", _GREY, 18),
         "linear": ("general:Linear", 3, 1),
         "pairs": ("boards:Pairs", (4, 4, 16), 1),
+        "pairs-lstm": ("boards:PairsLstm", (4, 4, 16), 4),
     },
     papers.DQN_2013: {"dqn-2013": ("dqn:Dqn2013", _STACK, 18)},
     papers.DQN_2015: {"dqn-2015": ("dqn:Dqn2015", _STACK, 18)},

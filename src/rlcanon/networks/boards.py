@@ -1,5 +1,7 @@
 """Networks for a one-hot board. Their first layer is a look-up, which costs almost nothing."""
 
+from typing import ClassVar
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -12,7 +14,8 @@ from rlcanon.core.features import Features, Inputs, hot
 from rlcanon.networks.forms import image, image_shape
 from rlcanon.nn.dense import Dense, Stack
 from rlcanon.nn.layer import Layer, children
-from rlcanon.nn.network import Network, Unsuited
+from rlcanon.nn.lstm import Memory, SequenceLSTM
+from rlcanon.nn.network import Network, Unsuited, as_rows
 
 _ONE_HOT = "The image must be one-hot, as a `Board` is: each cell is read as its channel's number."
 _EMBEDDING = 8
@@ -100,6 +103,41 @@ class Pairs(Network):
         pairs = jnp.concatenate([x.reshape(len(x), -1) for x in (across, down)], axis=1)
         embedded = self.table(pairs).reshape(len(pairs), -1)
         return self.stack(jnp.concatenate([embedded, features.vector], axis=1))
+
+
+class PairsLstm(Network):
+    choices = (
+        "The network pairs with all but the last width of `--hidden`, then an LSTM of that last "
+        "width. The output reads both the LSTM and what the LSTM was given.",
+    )
+    recurrent: ClassVar[bool] = True
+
+    pairs: Pairs
+    lstm: SequenceLSTM
+    head: Dense
+
+    def __init__(
+        self, inputs: Inputs, outputs: int, key: Array, hidden: tuple[int, ...] = (128, 64, 32)
+    ) -> None:
+        if len(hidden) < 2:
+            raise Unsuited("needs two widths or more in --hidden, of which the last is the LSTM's")
+        (*widths, width, cells), keys = hidden, children(key, 3)
+        self.pairs = Pairs(inputs, width, keys[0], tuple(widths))
+        self.lstm = SequenceLSTM(width, cells, keys[1])
+        self.head = Dense(width + cells, outputs, keys[2])
+
+    def start(self, batch: int) -> Memory:
+        return self.lstm.start(batch)
+
+    def step(self, memory: Memory, features: Features) -> tuple[Memory, Array]:
+        board = jax.nn.relu(self.pairs(features))
+        memory, hidden = self.lstm(memory, board)
+        return memory, self.head(jnp.concatenate([board, hidden], axis=-1))
+
+    def unroll(self, memory: Memory, features: Features, first: Array) -> tuple[Memory, Array]:
+        boards = jax.nn.relu(self.pairs(as_rows(features))).reshape(*first.shape, -1)
+        memory, hidden = self.lstm.unroll(memory, boards, first)
+        return memory, self.head(jnp.concatenate([boards, hidden], axis=-1))
 
 
 class NTuple(Network):

@@ -63,7 +63,9 @@ def load(path: Path, network: str | type[Network] | None = None, env: Any = None
         name = described["network"]
         if name not in NETWORKS and own is None:
             raise MissingCode(path, [("network", name)])
-        options: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()}
+        options: Any = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in described["with"].items()
+        }
         blueprint, key = Blueprint.of(own or name, **options), jnp.asarray(keys.from_seed(0))
         if described["kind"] == "lookahead":
             return Lookahead.new(spec, blueprint, game, key)

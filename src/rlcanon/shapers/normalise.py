@@ -85,6 +85,14 @@ class ClipRewards(Shaper):
         return experience._replace(reward=jnp.clip(experience.reward, -1, 1))
 
 
+class LogRewards(Shaper):
+    """Keeps a reward's sign and takes the logarithm of its size, or 0 if that is under 1."""
+
+    def before_store(self, state: Any, experience: Step) -> Step:
+        size = jnp.log2(jnp.maximum(jnp.abs(experience.reward), 1))
+        return experience._replace(reward=jnp.sign(experience.reward) * size)
+
+
 def observation_shapers(settings: Settings, spec: Spec) -> tuple[Shaper, ...]:
     wanted = settings.normalise_observations and measured(spec.observations).any()
     return (NormaliseObservations(spec.observations),) if wanted else ()

@@ -7,7 +7,6 @@ learns where to look by the score function.
 from typing import Any
 
 import jax
-import optax
 from jax import Array
 
 from rlcanon.core.contracts import Policy
@@ -29,7 +28,6 @@ class Glancing(Greedy):
 class DARQN(DRQN):
     score_weight: float = 0.1
     soft_share: float = 0.5
-    gradient_clamp: float | None = None
 
     def actor(self, state: QState) -> Policy:
         return Glancing(state.network, self.network, self.actions)
@@ -45,8 +43,3 @@ class DARQN(DRQN):
         advantage = targets - glances.baseline[:length]
         score = jax.lax.stop_gradient(advantage) * glances.log_probability[:length]
         return loss + mean_over(batch, advantage**2 / 2 - self.score_weight * score), metrics
-
-    def rule(self, terms: int) -> optax.GradientTransformation:
-        if self.gradient_clamp is None:
-            return super().rule(terms)
-        return optax.chain(optax.clip(self.gradient_clamp / terms), super().rule(terms))

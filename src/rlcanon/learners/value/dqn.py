@@ -12,7 +12,7 @@ from rlcanon.core.actions import Choices
 from rlcanon.core.contracts import ERRORS, Learner, Policy
 from rlcanon.core.features import Inputs
 from rlcanon.core.records import Clock, Metrics, Obs, Step
-from rlcanon.learners.optimising import descent_rule, linearly, row
+from rlcanon.learners.optimising import descend, descent_rule, linearly, row
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network
 from rlcanon.policies.exploring import EpsilonGreedy
@@ -43,6 +43,7 @@ class DQN(Learner):
     exploration_steps: float
     persistence: int = eqx.field(static=True, default=1)
     gradient_clip: float | None = None
+    gradient_clamp: float | None = None
     target_period: int | None = None
     clip_error: bool = eqx.field(static=True, default=False)
     double: bool = eqx.field(static=True, default=False)
@@ -95,18 +96,15 @@ class DQN(Learner):
         return self.fit(network(steps.obs.value), self.targets(state, steps), steps)
 
     def rule(self, terms: int) -> optax.GradientTransformation:
-        return descent_rule(self.optimiser, terms, self.gradient_clip)
+        return descent_rule(self.optimiser, terms, self.gradient_clip, self.gradient_clamp)
 
     def update(
         self, state: QState, batch: Step, clock: Clock, key: Array
     ) -> tuple[QState, Metrics]:
         gradient, metrics = jax.grad(self.loss, has_aux=True)(state.network, state, batch, key)
-        direction, optimiser = self.rule(batch.reward.size).update(
-            gradient, state.optimiser, state.network
-        )
         share = linearly(1.0, self.learning_rate_share, clock.steps, self.decay_steps)
-        rate = self.learning_rate * share
-        network = jax.tree.map(lambda weight, step: weight - rate * step, state.network, direction)
+        rule, rate = self.rule(batch.reward.size), self.learning_rate * share
+        network, optimiser = descend(rule, state.network, state.optimiser, gradient, rate)
         target, updates = state.target, state.updates
         if self.target_period is not None:
             updates = (updates + 1) % self.target_period
