@@ -1,6 +1,5 @@
 """Afterstate TD: its settings, presets and parts. The rule is in learners/afterstate_td.py."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -33,9 +32,7 @@ class AfterstateTDSettings(Settings):
 def assemble(settings: AfterstateTDSettings, parts: Parts) -> "Agent":
     from rlcanon.core.contracts import Source
     from rlcanon.core.features import Inputs
-    from rlcanon.core.observations import Board
     from rlcanon.envs.unwrapping import game_in
-    from rlcanon.networks.blueprint import Blueprint
     from rlcanon.training.agent import Agent, Cadence
 
     game, spec = game_in(parts.env), parts.spec
@@ -44,9 +41,6 @@ def assemble(settings: AfterstateTDSettings, parts: Parts) -> "Agent":
             "afterstate-td shows its network the game's states as they are. Leave out "
             "--normalise-observations."
         )
-    if settings.network is None and isinstance(spec.observations.space, Board):
-        pairs = Blueprint.of("pairs", hidden=settings.hidden, activation=settings.activation)
-        parts = dataclasses.replace(parts, network=pairs)
     copies = settings.num_envs or (_COPIES if parts.env is game else parts.copies)
     widths = Inputs.of(spec.observations).size + sum(settings.hidden)
     size = 8 * copies * settings.round_steps * spec.actions.outputs * widths
@@ -65,6 +59,7 @@ AFTERSTATE_TD = Recipe(
     learner="rlcanon.learners.afterstate_td:AfterstateTD",
     assemble=assemble,
     actions=("discrete",),
+    networks=("mlp", "cnn", "pairs"),
     presets={"default": {"steps": 2_000_000, "hidden": (128, 64), "eval_every": 200_000}},
     tuned={
         ("default", "rlcanon/2048-v0"): {

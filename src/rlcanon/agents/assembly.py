@@ -8,6 +8,7 @@ from rlcanon.agents.recipe import Parts, Recipe
 from rlcanon.core import usercode
 from rlcanon.core.errors import UsageError
 from rlcanon.core.features import Inputs
+from rlcanon.core.observations import Board
 from rlcanon.envs.simulator import Simulator
 from rlcanon.envs.task import Task
 from rlcanon.networks.blueprint import Blueprint
@@ -24,8 +25,10 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
             f"{_those(lambda other: actions.kind in other.actions)}."
         )
     inputs = Inputs.of(task.spec.observations)
+    numbers, pixels, board = recipe.networks
+    is_board = isinstance(task.spec.observations.space, Board)
     network = Blueprint.of(
-        config.network or recipe.networks[inputs.has_pixels],
+        config.network or (board if is_board else pixels if inputs.has_pixels else numbers),
         hidden=settings.hidden,
         activation=settings.activation,
         continuous=actions.kind == "continuous",

@@ -109,7 +109,6 @@ GAME_2048 = "rlcanon/2048-v0"
 # Many games at once, each move replayed about once, and soon no random moves, which wreck a board.
 _2048 = {
     "steps": 50_000_000,
-    "network": "pairs-lstm",
     "hidden": (256, 64, 32),
     "num_envs": 64,
     "round_steps": 16,
@@ -119,8 +118,10 @@ _2048 = {
     "replay_size": 4096,
     "warmup_steps": 2048,
     "optimiser": "muon",
-    "learning_rate": 2e-3,
-    "learning_rate_share": 0.05,
+    "discount": 0.998,
+    "clip_error": False,
+    "learning_rate": 3e-3,
+    "learning_rate_share": 0.02,
     "decay_steps": 50_000_000,
     "exploration_steps": 200_000,
     "final_epsilon": 0.0,
@@ -157,7 +158,7 @@ DRQN = Recipe(
     assemble=assemble,
     actions=("discrete",),
     recurrent=True,
-    networks=("mlp-lstm", "cnn-lstm"),
+    networks=("mlp-lstm", "cnn-lstm", "pairs-lstm"),
     homes={"paper-2048": GAME_2048},
     presets={
         "default": _DEFAULT,
@@ -205,7 +206,7 @@ DARQN = Recipe(
     assemble=assemble_darqn,
     actions=("discrete",),
     recurrent=True,
-    networks=("attention", "attention"),
+    networks=("attention",) * 3,
     presets={
         "default": _DEFAULT
         | _PIXELS

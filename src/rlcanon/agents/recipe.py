@@ -47,5 +47,5 @@ class Recipe:
     homes: Mapping[str, str] = field(default_factory=dict)  # of presets made for one environment
     actions: tuple[str, ...] = ("continuous", "discrete")
     recurrent: bool = False  # whether it can train a network with memory
-    networks: tuple[str, str] = ("mlp", "cnn")  # its default without pixels, and with them
+    networks: tuple[str, str, str] = ("mlp", "cnn", "mlp")  # for numbers, pixels, and a Board
     copies: int = 1  # of a simulator that is known to allow several

@@ -18,7 +18,8 @@ def program() -> int:
     """`main` as a process of its own, whose imports live until it ends."""
     gc.set_threshold(100_000)  # by default the collector walks JAX's modules again and again
     status = main()
-    gc.freeze()  # and once more on the way out
+    if "ale_py" not in sys.modules:  # which reports any emulator that is not collected as a leak
+        gc.freeze()  # and once more on the way out
     return status
 
 

@@ -2,20 +2,17 @@
 
 from typing import Any
 
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
-
 from rlcanon.core.errors import UsageError
 from rlcanon.envs.adapter import Adapter
 from rlcanon.envs.afterstates import AfterstateEnv
 from rlcanon.envs.compiled import CompiledEnv
 from rlcanon.envs.simulator import Simulator
+from rlcanon.envs.wrappers import without_bookkeeping
 
 
 def compiled_in(env: Any) -> CompiledEnv | None:
     """None if there is none, or if a wrapper may change more than its time limit."""
-    env = env.env if isinstance(env, Simulator) else env
-    while type(env) in (OrderEnforcing, PassiveEnvChecker, TimeLimit):
-        env = env.env
+    env = without_bookkeeping(env.env if isinstance(env, Simulator) else env)
     env = env.compiled if type(env) is Adapter else env
     return env if isinstance(env, CompiledEnv) else None
 

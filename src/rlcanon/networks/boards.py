@@ -119,9 +119,9 @@ class PairsLstm(Network):
     def __init__(
         self, inputs: Inputs, outputs: int, key: Array, hidden: tuple[int, ...] = (128, 64, 32)
     ) -> None:
-        if len(hidden) < 2:
-            raise Unsuited("needs two widths or more in --hidden, of which the last is the LSTM's")
-        (*widths, width, cells), keys = hidden, children(key, 3)
+        if not hidden:
+            raise Unsuited("needs at least one width in --hidden")
+        (*widths, width), cells, keys = hidden[:-1] or hidden, hidden[-1], children(key, 3)
         self.pairs = Pairs(inputs, width, keys[0], tuple(widths))
         self.lstm = SequenceLSTM(width, cells, keys[1])
         self.head = Dense(width + cells, outputs, keys[2])

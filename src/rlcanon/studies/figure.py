@@ -15,14 +15,14 @@ from rlcanon.studies.study import Scores, Study
 
 def draw(study: Study, scores: Scores, curves: Mapping[str, Sequence[Any]], path: Path) -> Path:
     measures = list(next(iter(scores.values())))
-    width = max(8, 2.8 * max(len(scores), len(measures)))
+    width = max(8, 2.8 * max(len(curves), len(measures)))
     figure = Figure(figsize=(width, 6), layout="constrained")
     figure.suptitle(study.title, parse_math=False)
     above, below = figure.subfigures(2, 1, squeeze=False)[:, 0]
 
-    panels = above.subplots(1, len(scores), sharey=True, squeeze=False)[0]
+    panels = above.subplots(1, len(curves), sharey=True, squeeze=False)[0]
     panels[0].set_ylabel("training return, each seed")
-    for index, (axes, arm) in enumerate(zip(panels, scores, strict=True)):
+    for index, (axes, arm) in enumerate(zip(panels, curves, strict=True)):
         for curve in curves[arm]:
             axes.plot(*np.reshape(curve, (-1, 2)).T, color=f"C{index}", linewidth=0.8, alpha=0.7)
         axes.set_title(arm, parse_math=False)

@@ -54,10 +54,12 @@ def reproduce(
     }
     _complete([trial for trial in trials.values() if not trial.done.exists()], workers, progress)
 
+    finished = {arm: [trials[arm, seed].result() for seed in range(seeds)] for arm in study.arms}
+    measured = {arm: [one["measures"] for one in each] for arm, each in finished.items()}
+    measured |= {arm: list(map(play, range(seeds))) for arm, play in study.baselines.items()}
     arms: dict[str, Any] = {}
-    for arm in study.arms:
-        each = [trials[arm, seed].result() for seed in range(seeds)]
-        measures = {name: [one["measures"][name] for one in each] for name in each[0]["measures"]}
+    for arm, each in measured.items():
+        measures = {name: [float(one[name]) for one in each] for name in each[0]}
         arms[arm] = {
             "scores": next(iter(measures.values())),
             "measures": measures,
@@ -68,7 +70,7 @@ def reproduce(
 
     from rlcanon.studies import figure
 
-    curves = {arm: [trials[arm, seed].result()["curve"] for seed in range(seeds)] for arm in arms}
+    curves = {arm: [one["curve"] for one in each] for arm, each in finished.items()}
     picture = figure.draw(study, scores, curves, folder / "figure.png")
     results = {"study": study.name, "size": size, "seeds": seeds, "arms": arms, "claims": claims}
     files.write_atomically(folder / "results.json", json.dumps(results, indent=1).encode())
@@ -79,12 +81,13 @@ def find(study: str | Study) -> Study:
     if isinstance(study, str):
         if study not in STUDIES and not usercode.is_reference(study):
             raise unknown("study", study, STUDIES)
-        listed = f"rlcanon.studies.{study.replace('-', '_')}:STUDY"
+        module = f"game{study}" if study.isdecimal() else study.replace("-", "_")
+        listed = f"rlcanon.studies.{module}:STUDY"
         study = usercode.load(listed if study in STUDIES else study)
     if not isinstance(study, Study):
         raise UsageError(f"A study must be a name or an rlcanon.Study, not {study!r}.")
     for claim in study.claims:
-        for arm in {claim.greater, claim.lesser} - study.arms.keys():
+        for arm in {claim.greater, claim.lesser} - {*study.arms, *study.baselines}:
             raise unknown(f"arm of {study.name}", arm, study.arms)
     return study
 

@@ -42,7 +42,10 @@ class Claim:
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """Arms are arguments of `rlcanon.train`, laid over `shared`; `quick` or `full` goes on top."""
+    """Arms are arguments of `rlcanon.train`, laid over `shared`; `quick` or `full` goes on top.
+
+    A baseline is an arm that needs no training: a function from a seed to its measures.
+    """
 
     name: str
     title: str
@@ -50,6 +53,7 @@ class Study:
     arms: Mapping[str, Mapping[str, Any]]
     measure: Callable[["Run"], Mapping[str, float]]  # the first is the arm's score
     claims: Sequence[Claim]
+    baselines: Mapping[str, Callable[[int], Mapping[str, float]]] = field(default_factory=dict)
     quick: Mapping[str, Any] = field(default_factory=dict)
     full: Mapping[str, Any] = field(default_factory=dict)
     seeds: int = 5
