@@ -31,7 +31,7 @@ from rlcanon.policies.trained import TrainedPolicy
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
-DEEPEST_SEARCH = 5  # each further move makes a search of 2048 some thirty times slower
+DEEPEST_SEARCH = 5  # each further move makes a search of 2048 over ten times slower
 
 
 @dataclass(frozen=True)
