@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 TOYS = ROOT / "tests" / "toys.py"
 # Agents that need more of an environment than a kind of action, with a task that has it.
 PARTICULAR = {"darqn": "rlcanon/Crossing-v0", "afterstate-td": "rlcanon/2048-v0"}
-GENERAL = [name for name in agents.AGENTS if name not in PARTICULAR]
+GENERAL = [name for name in agents.AGENTS if not agents.find(name).particular]
 every_agent = pytest.mark.parametrize("agent", agents.AGENTS)
 every_general_agent = pytest.mark.parametrize("agent", GENERAL)
 
@@ -34,7 +34,10 @@ _TINY = {
 
 def tiny(agent):
     known = agents.find(agent).settings.__dataclass_fields__
-    return {name: value for name, value in _TINY.items() if name in known} | {"hidden": (8,)}
+    rounds = {"num_envs": 1, "round_steps": 2} if agent == "afterstate-td" else {}
+    return (
+        {name: value for name, value in _TINY.items() if name in known} | rounds | {"hidden": (8,)}
+    )
 
 
 def tiny_flags(agent):

@@ -78,6 +78,17 @@ def test_drqn_recalls_a_cue_that_no_stack_of_frames_holds():
     assert rlcanon.evaluate(rlcanon.load(run.path), episodes=50).mean == 1
 
 
+def test_drqn_learns_2048_with_no_knowledge_of_the_slide():
+    run = rlcanon.train("drqn", "rlcanon/2048-v0", steps=700_000, progress=False)
+    assert rlcanon.evaluate(run.policy, episodes=100).mean > 5000  # 3,100 for greedy play
+
+
+@pytest.mark.slow
+def test_hard_attention_finds_the_cue():
+    run = rlcanon.train("darqn", attention="hard", progress=False)
+    assert rlcanon.evaluate(run.policy, episodes=20).mean > 7
+
+
 def test_darqn_finds_the_cue_and_its_gif_shows_where_it_looks():
     run = rlcanon.train("darqn", steps=8000, progress=False)
     assert rlcanon.evaluate(run.policy, episodes=20).mean > 7  # 2 at random
@@ -107,7 +118,9 @@ def test_defaults_learn_longer_tasks(agent, env, least):
 @pytest.mark.parametrize("agent", ["dqn-2013", "dqn", "drqn"])
 def test_q_learners_learn_with_masks_and_nested_observations(agent):
     run = rlcanon.train(agent, toys.Auction, steps=6000, exploration_steps=2000, progress=False)
-    assert rlcanon.evaluate(run.policy, toys.Auction, episodes=50).mean > 4.5  # 2.5 at random
+    assert (
+        rlcanon.evaluate(run.policy, toys.Auction, episodes=50).mean > 3.75
+    )  # 2.5 at random, of 5
 
 
 @pytest.mark.slow

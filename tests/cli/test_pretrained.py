@@ -10,7 +10,9 @@ import rlcanon
 from rlcanon.api import side_by_side
 
 
-@pytest.mark.parametrize(("name", "floor"), [("pendulum", -200), ("mountaincar", -105)])
+@pytest.mark.parametrize(
+    ("name", "floor"), [("pendulum", -200), ("mountaincar", -105), ("2048-drqn", 15_000)]
+)
 def test_a_shipped_policy_solves_its_task(name, floor):
     assert rlcanon.evaluate(f"pretrained/{name}", episodes=20).mean > floor
 

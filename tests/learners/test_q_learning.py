@@ -234,6 +234,14 @@ def test_a_policy_stacks_and_scales_frames_as_its_learner_saw_them():
         np.testing.assert_allclose(acted[0], values, atol=1e-4)
 
 
+def test_the_2048_preset_has_its_authors_network_and_reward():
+    given = {"steps": 60, "warmup_steps": 58, "max_steps": 60, "eval_episodes": 0}
+    run = rlcanon.train("drqn", preset="paper-2048", progress=False, **given)
+    rewards = replay(run).reward
+    assert run.policy.parameter_count == 827_492
+    assert rewards.min() == 0 and 2 in rewards and rewards.max() < 7
+
+
 def test_darqn_says_what_it_needs():
     with pytest.raises(rlcanon.UsageError, match="needs an image"):
         train("darqn", "CartPole-v1")

@@ -59,6 +59,7 @@ AFTERSTATE_TD = Recipe(
     learner="rlcanon.learners.afterstate_td:AfterstateTD",
     assemble=assemble,
     actions=("discrete",),
+    particular=True,
     networks=("mlp", "cnn", "pairs"),
     presets={"default": {"steps": 2_000_000, "hidden": (128, 64), "eval_every": 200_000}},
     tuned={

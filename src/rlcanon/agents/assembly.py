@@ -51,4 +51,5 @@ def assemble(config: Config, task: Task, insisted: Collection[str] = ()) -> Agen
 
 
 def _those(can: Callable[[Recipe], bool]) -> str:
-    return ", ".join(name for name in agents.AGENTS if can(agents.find(name)))
+    recipes = map(agents.find, agents.AGENTS)
+    return ", ".join(other.name for other in recipes if can(other) and not other.particular)

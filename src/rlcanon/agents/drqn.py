@@ -34,6 +34,9 @@ class DARQNSettings(SequenceSettings):
     attention: Literal["soft", "hard", "uniform"] | None = setting(
         None, "How places are read; by default soft, or hard for the network darqn-hard"
     )
+    soft_steps: int = setting(
+        20_000, "Steps in which hard attention first learns softly", at_least=0
+    )
     score_weight: float = setting(0.1, "The weight of hard attention's gradient", at_least=0)
     soft_share: float = setting(
         0.5, "The share of hard attention's samples that read softly", at_least=0, at_most=1
@@ -189,6 +192,7 @@ DRQN = Recipe(
 _DARQN_PAPER = _PAPERS | {
     "steps": 5_000_000,
     "optimiser": "centred-rmsprop",
+    "soft_steps": 0,
     "decay_steps": 1_000_000,
     "gradient_clamp": 5 / (32 * 4),  # 5 for the summed loss
     "sequence_length": 4,
@@ -206,6 +210,7 @@ DARQN = Recipe(
     assemble=assemble_darqn,
     actions=("discrete",),
     recurrent=True,
+    particular=True,
     networks=("attention",) * 3,
     presets={
         "default": _DEFAULT
@@ -223,7 +228,8 @@ DARQN = Recipe(
     },
     tuned={
         ("default", ATARI): _ATARI | {"network": "darqn-soft"},
-        ("default", "rlcanon/Cue-v0"): _GAME | {"steps": 15_000, "discount": 0.5},
+        ("default", "rlcanon/Cue-v0"): _GAME
+        | {"steps": 15_000, "discount": 0.5, "soft_steps": 7000},
         **{(preset, ATARI): {"replay_size": 500_000} for preset in ("paper", "paper-hard")},
     },
 )

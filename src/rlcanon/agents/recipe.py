@@ -46,6 +46,7 @@ class Recipe:
     tuned: Mapping[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)  # preset, id
     homes: Mapping[str, str] = field(default_factory=dict)  # of presets made for one environment
     actions: tuple[str, ...] = ("continuous", "discrete")
+    particular: bool = False  # it needs more of an environment than a kind of action
     recurrent: bool = False  # whether it can train a network with memory
     networks: tuple[str, str, str] = ("mlp", "cnn", "mlp")  # for numbers, pixels, and a Board
     copies: int = 1  # of a simulator that is known to allow several

@@ -36,11 +36,17 @@ STUDY = Study(
     name="darqn",
     title="DARQN on a cue among distractors",
     shared={"agent": "darqn", "env": "rlcanon/Cue-v0", "steps": 20_000, "eval_every": 2000},
-    arms={kind: {"attention": kind} for kind in ("soft", "hard", "uniform")},
+    arms={
+        "soft": {"attention": "soft"},
+        "hard": {"attention": "hard"},
+        "hard from the start": {"attention": "hard", "soft_steps": 0},
+        "uniform": {"attention": "uniform"},
+    },
     measure=measure,
     claims=[
         Claim("Soft attention learns more than uniform", "lifetime return", "soft", "uniform"),
         Claim("Hard attention learns more than uniform", "lifetime return", "hard", "uniform"),
+        Claim("It does so with no soft start", "lifetime return", "hard from the start", "uniform"),
         Claim("Soft attention looks at the cue", "attention on the cue", "soft", "uniform"),
         Claim("Hard attention looks at the cue", "attention on the cue", "hard", "uniform"),
     ],

@@ -159,6 +159,8 @@ def _statement(task: Task, plan: Plan) -> str:
         f"Budget: {training} of training, and up to {plan.evaluations * plan.eval_steps:,} steps "
         "of evaluation."
     ]
+    if unit == "minutes" and not isinstance(task.env, Simulator):
+        lines = [f"Budget: {amount:,.12g} minutes, evaluations included."]  # the pace is unknown
     if not plan.learns:
         lines.append("This budget ends within the warm-up, so nothing will be learned.")
     if not plan.has_limit:

@@ -4,13 +4,15 @@ Soft attention is differentiable, and DRQN's loss trains it. Hard attention draw
 learns where to look by the score function.
 """
 
+import dataclasses
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.contracts import Policy
-from rlcanon.core.records import Obs, Step
+from rlcanon.core.records import Clock, Obs, Step
 from rlcanon.learners.value.dqn import QState, mean_over
 from rlcanon.learners.value.drqn import DRQN
 from rlcanon.policies.kinds import Greedy, best
@@ -28,9 +30,15 @@ class Glancing(Greedy):
 class DARQN(DRQN):
     score_weight: float = 0.1
     soft_share: float = 0.5
+    soft_steps: float = 0
 
     def actor(self, state: QState) -> Policy:
         return Glancing(state.network, self.network, self.actions)
+
+    def update(self, state: QState, batch: Step, clock: Clock, key: Array) -> tuple[QState, Any]:
+        # The score function cannot find a small cue by itself, so soft attention goes first.
+        share: Any = jnp.where(clock.steps < self.soft_steps, 1.0, self.soft_share)
+        return DRQN.update(dataclasses.replace(self, soft_share=share), state, batch, clock, key)
 
     def loss(self, network: Any, state: QState, batch: Step, key: Array) -> tuple[Array, Any]:
         obs, length = self.seen(batch), len(batch.reward)
