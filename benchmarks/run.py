@@ -60,10 +60,12 @@ def run(name, labels):
 
     def turn(label, seed):
         core = cores.get()
-        with tempfile.TemporaryDirectory() as cache:
-            for _ in range(2 if label in case.warm else 1):
-                figures = measure(case, label, seed, cache, core)
-        cores.put(core)
+        try:
+            with tempfile.TemporaryDirectory() as cache:
+                for _ in range(2 if label in case.warm else 1):
+                    figures = measure(case, label, seed, cache, core)
+        finally:
+            cores.put(core)  # or after a failure the other turns would wait for ever
         print(name, label, figures, flush=True)
         return figures
 

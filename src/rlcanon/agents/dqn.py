@@ -64,12 +64,13 @@ _ATARI: dict[str, Any] = {
     "scale_rewards": False,
     "clip_rewards": True,
 }
-CATCHES = [f"rlcanon/{kind}Catch-v0" for kind in ("", "Flickering", "Flipped", "Inverted", "Noisy")]
-_CATCH = _PIXELS | {
-    "network": "dqn-2013",
-    "steps": 20_000,
-    "replay_size": 20_000,
-    "exploration_steps": 5000,
+_GAME = _PIXELS | {"network": "dqn-2013", "replay_size": 20_000, "exploration_steps": 5000}
+_GAMES = {
+    **{
+        f"rlcanon/{kind}Catch-v0": _GAME | {"steps": 20_000}
+        for kind in ("", "Flickering", "Flipped", "Inverted", "Noisy")
+    },
+    **{f"rlcanon/{game}-v0": _GAME | {"steps": 60_000} for game in ("Crossing", "Forage")},
 }
 _PAPERS: dict[str, Any] = UNSCALED | {
     "batch_size": 32,
@@ -93,7 +94,7 @@ DQN_2013 = Recipe(
     tuned={
         ("default", PIXELS): _PIXELS,
         ("default", ATARI): _ATARI | {"network": "dqn-2013", ATARI: 2013},
-        **{("default", game): _CATCH for game in CATCHES},
+        **{("default", game): tuning for game, tuning in _GAMES.items()},
         ("paper", PIXELS): {"network": "dqn-2013"},
         ("paper", ATARI): {ATARI: 2013, "replay_size": 1_000_000},
     },
@@ -171,7 +172,7 @@ DQN = Recipe(
         ("default", "LunarLander-v3"): _CLASSIC | _N_STEP | {"persistence": 10, "clip_error": True},
         ("default", "ALE/Pong-v5"): _PONG,
         ("default", "PongNoFrameskip-v4"): _PONG,
-        **{("default", game): _CATCH | _N_STEP for game in CATCHES},
+        **{("default", game): tuning | _N_STEP for game, tuning in _GAMES.items()},
         ("paper", PIXELS): {"network": "dqn-2015"},
         ("paper", ATARI): {"replay_size": 1_000_000},
     },

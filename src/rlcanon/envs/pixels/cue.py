@@ -12,7 +12,7 @@ from rlcanon.core.settings import number
 from rlcanon.envs.pixels.board import PixelGame, sprite, whole_numbers
 
 FRAME = 130  # its shade
-_UP = sprite("...... ..##.. .####. ###### ..##.. ..##..")
+_UP = sprite("..##.. .####. ###### ..##.. ..##.. ..##..")
 _ARROWS = [np.rot90(_UP, -turns) for turns in range(4)]
 
 
