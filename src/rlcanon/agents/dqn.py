@@ -108,6 +108,23 @@ _CLASSIC = {
     "decay_steps": 50_000,
     "learning_rate_share": 0.1,
 }
+_CARTPOLE = {
+    "steps": 50_000,
+    "learning_rate": 2e-3,
+    "learning_rate_share": 0.05,
+    "decay_steps": 25_000,
+    "exploration_steps": 4000,
+    "persistence": 1,
+    "n_step": 6,
+    "target_period": 100,
+}
+_MOUNTAINCAR = _N_STEP | {
+    "steps": 120_000,
+    "learning_rate": 2e-3,
+    "learning_rate_share": 0.05,
+    "decay_steps": 60_000,
+    "exploration_steps": 20_000,
+}
 # Nothing in Pong blinks, so the 2013 preprocessing serves, and two frames show the ball's speed.
 _PONG = {
     ATARI: 2013,
@@ -157,18 +174,9 @@ DQN = Recipe(
         ("default", PIXELS): _PIXELS | _N_STEP,
         ("default", ATARI): _ATARI
         | {"network": "dqn-2015", "target_period": 1000, "clip_error": True},
-        ("default", "CartPole-v1"): {"steps": 50_000, "decay_steps": 25_000, "learning_rate": 2e-3}
-        | {
-            "learning_rate_share": 0.05,
-            "exploration_steps": 4000,
-            "persistence": 1,
-            "n_step": 6,
-            "target_period": 100,
-        },
+        ("default", "CartPole-v1"): _CARTPOLE,
         ("default", "Acrobot-v1"): _CLASSIC | {"target_period": 30},
-        ("default", "MountainCar-v0"): {"steps": 120_000, "learning_rate": 2e-3}
-        | {"decay_steps": 60_000, "learning_rate_share": 0.05, "exploration_steps": 20_000}
-        | _N_STEP,
+        ("default", "MountainCar-v0"): _MOUNTAINCAR,
         ("default", "LunarLander-v3"): _CLASSIC | _N_STEP | {"persistence": 10, "clip_error": True},
         ("default", "ALE/Pong-v5"): _PONG,
         ("default", "PongNoFrameskip-v4"): _PONG,

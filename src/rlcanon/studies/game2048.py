@@ -22,14 +22,14 @@ def measure(run: Run) -> dict[str, float]:
     return {"score": played.mean, "share with the 2048 tile": played.reached["tile 2048"]}
 
 
-def untrained(greed: float, seed: int) -> dict[str, float]:
-    """Takes the legal move of most points times `greed`, with ties broken at random."""
+def untrained(greedy: bool, seed: int) -> dict[str, float]:
+    """Takes the first legal move of most points, or else any legal move."""
     game = Game2048()
 
     def move(now: tuple) -> tuple:
         board, score, key = now
         luck = jax.random.uniform(keys.philox(keys.child(key, 0)), (4,))
-        worths = jnp.where(game.legal(board), greed * game.afterstates(board)[1] + luck, -1)
+        worths = jnp.where(game.legal(board), game.afterstates(board)[1] if greedy else luck, -1)
         board, points, _ = game.step(board, worths.argmax(), keys.child(key, 1))
         return board, score + points, keys.following(key)
 
@@ -54,8 +54,8 @@ STUDY = Study(
         "afterstates": {"agent": "afterstate-td", "network": "pairs", "hidden": (256, 114)},
     },
     baselines={
-        "greedy": functools.partial(untrained, 1.0),
-        "random": functools.partial(untrained, 0.0),
+        "greedy": functools.partial(untrained, True),
+        "random": functools.partial(untrained, False),
     },
     measure=measure,
     claims=[

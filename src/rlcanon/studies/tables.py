@@ -26,4 +26,8 @@ def claim_rows(results: dict[str, Any]) -> list[dict[str, str]]:
 
 
 def _estimate(mean: float, interval: list[float] | None) -> str:
-    return f"{mean:.4g}" + (" ({:.4g} to {:.4g})".format(*interval) if interval else "")
+    return _figure(mean) + (" ({} to {})".format(*map(_figure, interval)) if interval else "")
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
