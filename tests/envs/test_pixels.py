@@ -66,7 +66,7 @@ def test_forage():
         down, right = min(gaps.tolist(), key=lambda gap: np.abs(gap).sum())
         return (2 if down > 0 else 0) if down else (1 if right > 0 else 3)
 
-    assert mean_return("Forage", nearest) > 5 > 2 > mean_return("Forage", lambda seen: 1)
+    assert mean_return("Forage", nearest) > 5 > 3 > mean_return("Forage", lambda seen: 1)
 
 
 def test_cue():

@@ -15,7 +15,8 @@ MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)], np.int32)
 
 
 class Field(NamedTuple):
-    forager: Array
+    """Places are on the screen, whose middle the forager never leaves."""
+
     ghost: Array
     berries: Array  # [berry, 2]
     time: Array
@@ -24,7 +25,7 @@ class Field(NamedTuple):
 class Forage(PixelGame):
     """Eat berries for 1 each, which grow again elsewhere, until a slower ghost catches up.
 
-    The actions are up, right, down and left.
+    The actions are up, right, down and left. The field scrolls, and its edges wrap around.
     """
 
     action_space = spaces.Discrete(4)
@@ -39,26 +40,21 @@ class Forage(PixelGame):
     )
 
     def reset(self, key: Array) -> Field:
-        middle, corner = jnp.full(2, self.side // 2, jnp.int32), jnp.zeros(2, jnp.int32)
-        return Field(middle, corner, self._places(key), jnp.int32(0))
+        return Field(jnp.zeros(2, jnp.int32), self._places(key), jnp.int32(0))
 
     def step(self, state: Field, action: Array, key: Array) -> tuple[Field, Any, Any]:
-        forager = jnp.clip(state.forager + jnp.asarray(MOVES)[action], 0, self.side - 1)
-        eaten = (state.berries == forager).all(-1)
-        berries = jnp.where(eaten[:, None], self._places(key), state.berries)
-        gap = forager - state.ghost
-        pounce = jnp.sign(gap) * (jnp.arange(2) == jnp.abs(gap).argmax())
-        ghost = state.ghost + pounce * (state.time % GHOST_PERIOD == 0)
-        caught = (ghost == forager).all()
-        return Field(forager, ghost, berries, state.time + 1), eaten.any(), caught
+        move, middle = jnp.asarray(MOVES)[action], self.side // 2
+        ghost, berries = (state.ghost - move) % self.side, (state.berries - move) % self.side
+        eaten = (berries == middle).all(-1)
+        berries = jnp.where(eaten[:, None], self._places(key), berries)
+        pounce = jnp.sign(middle - ghost) * (jnp.arange(2) == jnp.abs(middle - ghost).argmax())
+        ghost += pounce * (state.time % GHOST_PERIOD == 0)
+        return Field(ghost, berries, state.time + 1), eaten.any(), (ghost == middle).all()
 
     def layers(self, state: Field) -> list[tuple[Array, Any]]:
         berries = self.at(*state.berries.T[:, :, None, None]).any(0)
-        return [
-            (berries, BERRY),
-            (self.at(*state.forager), FORAGER),
-            (self.at(*state.ghost), GHOST),
-        ]
+        forager = self.at(self.side // 2, self.side // 2)
+        return [(berries, BERRY), (forager, FORAGER), (self.at(*state.ghost), GHOST)]
 
     def _places(self, key: Array) -> Array:
         return whole_numbers(key, 2 * BERRIES, self.side).reshape(BERRIES, 2)
