@@ -169,4 +169,8 @@ def test_listing_needs_no_jax_and_mlp_needs_no_other_network():
         "print('rlcanon.nn.correlation' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.splitlines() == [f"{len(NETWORKS)} False", "blueprint general papers", "False"]
+    assert printed.splitlines() == [
+        f"{len(NETWORKS)} False",
+        "blueprint dueling general papers",
+        "False",
+    ]

@@ -114,7 +114,7 @@ def test_attention_is_a_softmax_over_places():
     layer, vectors, query = Attention(3, 2, 4, KEY), random(1, 5, 3), random(1, 2)
     hidden = vectors[0] @ layer.places.weight + layer.places.bias + query @ layer.query.weight
     close(
-        np.exp(layer(vectors, query))[0],
+        np.exp(layer(layer.places(vectors), query))[0],
         special.softmax(np.tanh(hidden) @ layer.score.weight)[:, 0],
     )
 

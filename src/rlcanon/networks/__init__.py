@@ -37,7 +37,7 @@ _ROWS: dict[Paper, dict[str, tuple[Any, ...]]] = {
         "mlp": ("general:Mlp", 3, 1),
         "cnn": ("cnn:Cnn", _STACK, 18),
         "lstm": ("general:Lstm", 3, 1),
-        "mlp-lstm": ("general:MlpLstm", 3, 1),
+        "mlp-lstm": ("mlp_lstm:MlpLstm", 3, 1),
         "cnn-lstm": ("cnn:CnnLstm", _GREY, 18),
         "attention": ("darqn:SmallAttending", _GREY, 18),
         "linear": ("general:Linear", 3, 1),

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.features import Features, Inputs
-from rlcanon.networks.general import MlpLstm
+from rlcanon.networks.mlp_lstm import MlpLstm
 from rlcanon.nn.chain import Chain, Link, Shape, conv
 from rlcanon.nn.convolution import Window
 from rlcanon.nn.dense import Stack

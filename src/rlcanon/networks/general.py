@@ -8,10 +8,7 @@ from jax import Array
 
 from rlcanon.core.errors import UsageError
 from rlcanon.core.features import Features, Inputs
-from rlcanon.networks.forms import Recurrent
-from rlcanon.nn.chain import Chain, dense
 from rlcanon.nn.dense import Stack
-from rlcanon.nn.initialisers import he
 from rlcanon.nn.lstm import LSTM
 from rlcanon.nn.network import Network
 
@@ -60,23 +57,6 @@ class Lstm(Network):
     def step(self, memory: Any, features: Features) -> tuple[Any, Array]:
         memory, hidden = self.lstm(memory, features.flat())
         return memory, self.stack(hidden)
-
-
-class MlpLstm(Recurrent):
-    """Dense layers, then an LSTM of the last hidden width."""
-
-    def __init__(
-        self,
-        inputs: Inputs,
-        outputs: int,
-        key: Array,
-        hidden: tuple[int, ...] = (64, 64),
-        activation: str = "relu",
-    ) -> None:
-        if not hidden:
-            raise UsageError("A network with an LSTM needs at least one width in --hidden.")
-        body = Chain((inputs.size,), key, *(dense(width, activation, he) for width in hidden[:-1]))
-        super().__init__(body, hidden[-1], outputs, key)
 
 
 class Linear(Network):

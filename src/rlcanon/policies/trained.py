@@ -17,7 +17,6 @@ from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.records import Obs
 from rlcanon.core.spec import Spec
 from rlcanon.envs import atari, wrappers
-from rlcanon.networks.darqn import Attending, Gaze
 from rlcanon.nn.layer import parameter_count
 from rlcanon.nn.network import Network
 
@@ -57,6 +56,8 @@ class TrainedPolicy:
     @property
     def attention(self) -> np.ndarray | None:
         """Over the pixels of the last observation acted on, if the network has attention."""
+        from rlcanon.networks.darqn import Attending, Gaze
+
         networks, gazes = _among(self.policy, Attending), _among(self._episode, Gaze)
         return networks[0].heat(np.asarray(gazes[0].weights[0])) if gazes else None
 
