@@ -119,7 +119,7 @@ def test_an_environment_that_cannot_draw_is_named(rlcanon_command):
         ("train --steps 5 --minutes 1", "one budget"),
         ("train --model-name ../outside", "cannot name a model"),
         ("train --config missing.toml", "cannot be read"),
-        ("train --resume --model-name nobody", "pretrained/pendulum, td3-pendulum"),
+        ("train --resume --model-name nobody", "Known: td3-pendulum"),
         ("train --network lstm", "Agents that can: drqn, es"),
         ("train --network linear --hidden 3", "fixes its own layers"),
         ("test --model my_model", "pretrained/pendulum, td3-pendulum"),
