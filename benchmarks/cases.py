@@ -3,6 +3,7 @@
 import cases_episodic
 import cases_off_policy
 import cases_policy_search
+import cases_product
 from kinds import GYMNASIUM, Case, pace, score
 
 # A contender's script, and the packages of its own environment if it needs one.
@@ -12,9 +13,15 @@ CONTENDERS = {
     "stable_baselines3": ("run_stable_baselines.py", "stable-baselines"),
     "sbx": ("run_stable_baselines.py", "stable-baselines"),
     "rlcanon:agent": ("run_rlcanon_agent.py", None),
+    "rlcanon:product": ("run_product.py", None),
+    "rlcanon:answers": ("run_answers.py", None),
     "stable_baselines3:agent": ("run_stable_baselines_agent.py", "stable-baselines"),
     "sbx:agent": ("run_stable_baselines_agent.py", "stable-baselines"),
     "sb3_contrib:agent": ("run_stable_baselines_agent.py", "stable-baselines"),
+    "rlcanon:seeds": ("run_seeds.py", None),
+    "rejax:seeds": ("run_seeds.py", "rejax"),
+    "stable_baselines3:seeds": ("run_seeds.py", "stable-baselines"),
+    "rlcanon:spread": ("run_spread.py", None),
     "rejax": ("run_rejax.py", "rejax"),
     "rejax:ppo": ("run_rejax_ppo.py", "rejax"),
     "evosax": ("run_evosax.py", "evosax"),
@@ -212,6 +219,7 @@ CASES = {
     **cases_policy_search.CASES,
     **cases_off_policy.CASES,
     **cases_episodic.CASES,
+    **cases_product.CASES,
     "mountaincar": _command("es", "--env", "MountainCar-v0", episodes=1000, seeds=range(10)),
     "swimmer": _command("es", "--env", "Swimmer-v5", episodes=10, seeds=range(5)),
 }

@@ -1,6 +1,6 @@
 """The benchmarks of PPO, TRPO, SAC and their relatives."""
 
-from kinds import GYMNASIUM, pace, score
+from kinds import GYMNASIUM, Case, pace, score
 
 _UNSCALED = {"normalise_observations": False, "scale_rewards": False}
 # Stable-Baselines3's defaults, in rlcanon's names.
@@ -29,6 +29,17 @@ _ROUND = 2048
 
 def _ours(settings, **more):
     return "rlcanon:agent", {"settings": settings, **more}
+
+
+def _seeds(rounds, more=None):
+    ours, rejax = ("rlcanon:seeds", {"settings": _PPO}), {"settings": _REJAX}
+    rows = {
+        "rlcanon": ours,
+        "rejax, mapped": ("rejax:seeds", rejax | {"devices": 1}),
+        "rejax, mapped on each core": ("rejax:seeds", rejax | {"devices": 2}),
+    }
+    job = {"env": "CartPole-v1", "seeds": 16, "steps": rounds * _ROUND, "device": "cpu"}
+    return Case(job, rows | (more or {}), seeds=range(1))
 
 
 def _theirs(library, **settings):
@@ -73,6 +84,13 @@ CASES = {
             "SBX": _theirs("sbx"),
             "Stable-Baselines3": _theirs("stable_baselines3"),
         },
+    ),
+    "seeds": _seeds(25, {"Stable-Baselines3, two processes": ("stable_baselines3:seeds", {})}),
+    "seeds-long": _seeds(200),
+    "ray": Case(
+        {"tasks": 16, "task_seconds": 10},
+        {"processes": ("rlcanon:spread", {"ray": None}), "Ray": ("rlcanon:spread", {"ray": True})},
+        seeds=range(1),
     ),
     "trpo-speed": pace(
         *("trpo", "CartPole-v1", 8 * _ROUND, _ROUND),

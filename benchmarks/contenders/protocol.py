@@ -1,6 +1,8 @@
 """What every contender shares: the job it is given, the judge, and the answer it prints."""
 
 import json
+import os
+import subprocess
 import sys
 import time
 from types import SimpleNamespace
@@ -14,6 +16,16 @@ job = SimpleNamespace(**json.loads(sys.argv[1]))
 
 def answer(**figures):
     print(json.dumps(figures), flush=True)
+
+
+def command(*words):
+    """The seconds and peak megabytes of `rlcanon WORDS`."""
+    began = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "rlcanon", *words], stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"rlcanon {' '.join(words)} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1e3
 
 
 def judge(act, episodes):

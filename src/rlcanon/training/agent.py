@@ -67,7 +67,7 @@ class Agent(eqx.Module):
         state = AgentState(self.learner.init(keys.child(key, 0)), (), shapers, zero, metrics, zero)
         if self.cadence.episodes or self.cadence.trials:
             return state
-        example = self._blank_round(state, key)
+        example = self.blank_round(state, key)
         imagined = self.imagination and self.imagination.init(example)
         return state._replace(source=self.source.init(example), imagined=imagined)
 
@@ -182,7 +182,7 @@ class Agent(eqx.Module):
     def _encoded(self, experience: Experience) -> Experience:
         return experience.map_obs(lambda obs: obs.encoded(self.spec))
 
-    def _blank_round(self, state: AgentState, key: Array) -> Step:
+    def blank_round(self, state: AgentState, key: Array) -> Step:
         steps, copies = self.cadence.steps, self.cadence.copies
         policy, obs = self.explorer(state), Obs.zeros(self.spec, copies).encoded(self.spec)
         _, _, extras = jax.eval_shape(lambda: policy(policy.start(jnp.arange(copies)), obs, key))
