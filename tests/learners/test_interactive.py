@@ -69,6 +69,26 @@ def test_trajectories_heed_the_network_as_much_as_the_coupling_says():
     assert disagreement(1000.0) < 0.05 * disagreement(0.0)
 
 
+def test_an_outlier_pulls_no_harder_than_a_lesser_one():
+    misses = jnp.array([[0.001, 0], [1, 0], [100, 0]])
+    pulls = 3 * jax.grad(learner(outlier_error=0.1).error)(misses)[:, 0]
+    np.testing.assert_allclose(pulls, [0.001, 0.1, 0.1], rtol=0.01)
+    np.testing.assert_allclose(3 * jax.grad(learner().error)(misses), misses, rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_lessons_of_earlier_rounds_are_kept_and_then_dropped():
+    def after(rounds):
+        run = train("interactive-control", Puck, steps=10 * rounds, kept_rounds=2)
+        return np.split(np.asarray(run.state.learner.earlier.states), 2)
+
+    first, second = after(1), after(2)
+    assert first[0].any()
+    assert not first[1].any()
+    np.testing.assert_array_equal(second[1], first[0])
+    np.testing.assert_array_equal(after(3)[1], second[0])
+
+
 def test_targets_jump_and_pushes_come():
     def changes(task):
         def step(state, key):

@@ -18,6 +18,12 @@ class InteractiveSettings(Settings):
     horizon: int = setting(24, "Steps in a trial", at_least=2, at_most=10_000)
     iterations: int = setting(5, "Of iLQR, in a round", at_least=1)
     updates: int = setting(300, "Of the network, in a round", at_least=1)
+    kept_rounds: int | None = setting(
+        None, "Rounds whose trials the network learns from; if unset, the last", at_least=1
+    )
+    outlier_error: float | None = setting(
+        None, "A larger error counts by its length, and not its square", above=0
+    )
     coupling: float = setting(0.1, "alpha: how much trajectories heed the network", at_least=0)
     start_noise: float = setting(1.0, "In a trial's start, as a share of its spread", at_least=0)
     sensor_noise: float = setting(0.1, "In the state, as a share of its spread", at_least=0)
@@ -43,9 +49,11 @@ def assemble(settings: InteractiveSettings, parts: Parts) -> "Agent":
         * settings.trajectories
         * settings.horizon
         * point
-        * (point + max(settings.hidden, default=0))
+        * (point * (settings.kept_rounds or 1) + max(settings.hidden, default=0))
     )
-    require_memory("Optimising the trials", size, "Lower --trajectories or --horizon.")
+    require_memory(
+        "Optimising the trials", size, "Lower --trajectories, --horizon or --kept-rounds."
+    )
     learner = parts.new_learner(settings, character=compiled_in(parts.env))
     cadence = Cadence(copies=parts.copies, steps=settings.round_steps)
     return Agent(parts.spec, learner, Source(), (), cadence)
@@ -66,7 +74,15 @@ INTERACTIVE_CONTROL = Recipe(
     network_settings=("memory_units",),
     copies=16,
     presets={
-        "default": {"steps": 12_000, "hidden": (96, 96, 96), "eval_every": 2000},
+        "default": {
+            "steps": 12_000,
+            "hidden": (96, 96, 96),
+            "eval_every": 2000,
+            "kept_rounds": 6,
+            "outlier_error": 0.1,
+            "updates": 1000,
+            "coupling": 0.05,
+        },
         "paper": {
             "steps": 100_000,
             "decay_steps": 100_000,
@@ -77,10 +93,9 @@ INTERACTIVE_CONTROL = Recipe(
     },
     tuned={
         ("default", "rlcanon/Swimmer-v0"): {
-            "coupling": 1.0,
-            "iterations": 2,
+            "iterations": 3,
             "trajectories": 48,
-            "start_noise": 0.0,
+            "start_noise": 0.3,
         }
     },
 )

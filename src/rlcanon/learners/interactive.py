@@ -39,6 +39,12 @@ class Lessons(NamedTuple):
     gains: Array  # G = d outputs / d state, under the optimiser's feedback
 
 
+class Pupil(NamedTuple):
+    weights: Weights[Interactive]
+    adam: Any
+    earlier: Lessons | None  # of the rounds that are kept, the newest first
+
+
 class InteractiveControl(Learner):
     metrics: ClassVar[tuple[str, ...]] = ("trial_cost", "regression_error")
 
@@ -47,9 +53,11 @@ class InteractiveControl(Learner):
     trajectories: int = eqx.field(static=True)
     horizon: int = eqx.field(static=True)
     batch_size: int = eqx.field(static=True)
+    kept_rounds: int | None = eqx.field(static=True)
     iterations: int
     updates: int
     coupling: float
+    outlier_error: float | None
     start_noise: float
     sensor_noise: float
     hidden_noise: float
@@ -58,18 +66,29 @@ class InteractiveControl(Learner):
     learning_rate_share: float
     decay_steps: float
 
-    def init(self, key: Array) -> Trainee[Interactive]:
-        return Trainee.of(Interactive.new(self.character, self.network, key))
+    @property
+    def taught_steps(self) -> int:
+        """The first two thirds of a trial, since the rest sees its end coming."""
+        return -(-2 * self.horizon // 3)
 
-    def policy(self, state: Trainee[Interactive]) -> Policy:
-        return state.tree
+    def init(self, key: Array) -> Pupil:
+        policy = Interactive.new(self.character, self.network, key)
+        if self.kept_rounds is None:
+            return Pupil(*Trainee.of(policy), None)
+        outputs = policy.network.memory_units + self.character.FREEDOMS
+        size = outputs + self.character.FREEDOMS
+        rows = self.kept_rounds * self.trajectories * self.taught_steps
+        shapes = (size,), (2,), (outputs,), (outputs, size)
+        blank = Lessons(*(jnp.zeros((rows, *shape), jnp.float32) for shape in shapes))
+        return Pupil(*Trainee.of(policy), blank)
 
-    def explorer(self, state: Trainee[Interactive], clock: Clock) -> Policy:
-        return state.tree
+    def policy(self, state: Pupil) -> Policy:
+        return state.weights.tree
 
-    def update(
-        self, state: Trainee[Interactive], batch: Step, clock: Clock, key: Array
-    ) -> tuple[Trainee[Interactive], Metrics]:
+    def explorer(self, state: Pupil, clock: Clock) -> Policy:
+        return state.weights.tree
+
+    def update(self, state: Pupil, batch: Step, clock: Clock, key: Array) -> tuple[Pupil, Metrics]:
         """Trials begin where the policy has been, just after pushes and changes of target too."""
         rows = whole_numbers(keys.child(key, 0), (self.trajectories,), batch.reward.size)
         scenes, memory = (as_rows(x)[rows] for x in (batch.obs.value.vector, batch.extras))
@@ -79,28 +98,35 @@ class InteractiveControl(Learner):
         shape = self.trajectories, self.horizon, self.character.CONTROLS
         noise = jax.random.normal(keys.philox(keys.child(key, 1)), shape, jnp.float32)
         noise *= _UNSETTLING * (clock.round == 0)
-        decisions = jax.vmap(self.rehearse, (None, 0, 0, 0))(state.tree, starts, targets, noise)
+        policy = state.weights.tree
+        decisions = jax.vmap(self.rehearse, (None, 0, 0, 0))(policy, starts, targets, noise)
 
         is_first = clock.round == 0  # when the network has nothing to say, and no units
         optimise = jax.vmap(self.optimise, (None, None, 0, 0, 0))
-        trials, gains = optimise(state.tree, is_first, starts, targets, decisions)
-        scaled = Weights.of(self.scaled(state.tree, trials.states, targets)).vector
+        trials, gains = optimise(policy, is_first, starts, targets, decisions)
+        scaled = Weights.of(self.scaled(policy, trials.states, targets)).vector
         weights = state.weights.at(jnp.where(is_first, scaled, state.weights.vector))
 
         lessons = self.lessons(weights.tree, trials, gains, targets)
+        count, spread = len(lessons.states), _spread(lessons.states)
+        if state.earlier is not None:
+            lessons = jax.tree.map(
+                lambda new, old: jnp.concatenate([new, old[: -len(new)]]), lessons, state.earlier
+            )
+        known = count * jnp.minimum(clock.round + 1, self.kept_rounds or 1)
         share = linearly(1.0, self.learning_rate_share, clock.steps, self.decay_steps)
-        given = lessons, share * self.learning_rate, keys.child(key, 2)
-        state, error = self.regress(state._replace(weights=weights), *given)
-        return state, {"trial_cost": trials.cost.mean(), "regression_error": error}
+        given = lessons, known, spread, share * self.learning_rate, keys.child(key, 2)
+        trainee, error = self.regress(Trainee(weights, state.adam), *given)
+        metrics = {"trial_cost": trials.cost.mean(), "regression_error": error}
+        return Pupil(*trainee, state.earlier and lessons), metrics
 
     def model(self, policy: Interactive, coupling: Any, target: Array) -> ilqr.Model:
         def step(state: Array, decision: Array, time: Array) -> tuple[Array, Array]:
             following, outputs = self.outcome(policy, state, decision)
             body, memory = jnp.split(following, [2 * self.character.FREEDOMS])
             task = self.character.residuals(body, decision[: self.character.CONTROLS], target)
-            task *= jnp.where(
-                time == self.horizon - 1, self.horizon**0.5, 1
-            )  # for all that follows
+            is_last = time == self.horizon - 1
+            task *= jnp.where(is_last, self.horizon**0.5, 1)  # for all that follows
             tie = jnp.sqrt(coupling) * (outputs - self.given(policy, state[None], target[None])[0])
             return following, jnp.concatenate([task, tie, _FORGETTING * memory])
 
@@ -138,40 +164,48 @@ class InteractiveControl(Learner):
     def lessons(
         self, policy: Interactive, trials: ilqr.Trajectory, gains: Array, targets: Array
     ) -> Lessons:
-        """From the first two thirds of each trial, since the rest sees its end coming."""
-
         def lesson(state: Array, decision: Array, gain: Array) -> tuple[Array, Array]:
             def outputs(shift: Array) -> tuple[Array, Array]:
-                return (
-                    found := self.outcome(policy, state + shift, decision + gain @ shift)[1]
-                ), found
+                found = self.outcome(policy, state + shift, decision + gain @ shift)[1]
+                return found, found
 
             return jax.jacfwd(outputs, has_aux=True)(jnp.zeros_like(state))[::-1]
 
-        kept = -(-2 * self.horizon // 3)
+        kept = self.taught_steps
         points = [as_rows(x[:, :kept]) for x in (trials.states, trials.actions, gains)]
         return Lessons(points[0], targets.repeat(kept, 0), *jax.vmap(lesson)(*points))
 
     def regress(
-        self, state: Trainee[Interactive], lessons: Lessons, rate: Array, key: Array
+        self,
+        state: Trainee[Interactive],
+        lessons: Lessons,
+        known: Array,
+        spread: Array,
+        rate: Array,
+        key: Array,
     ) -> tuple[Trainee[Interactive], Array]:
-        spread = _spread(lessons.states)
-
         def step(turn: Array, now: tuple[Trainee[Interactive], Array]) -> Any:
             luck = keys.child(keys.child(key, turn), jnp.arange(3))
-            rows = whole_numbers(luck[0], (self.batch_size,), len(lessons.states))
+            rows = whole_numbers(luck[0], (self.batch_size,), known)
             drawn: Lessons = jax.tree.map(lambda x: x[rows], lessons)
             white = jax.random.normal(keys.philox(luck[1]), drawn.states.shape, jnp.float32)
             noisy = self.perturbed(drawn, self.sensor_noise * spread * white)
 
             def loss(policy: Interactive) -> Array:
                 given = self.given(policy, noisy.states, noisy.targets, luck[2], self.hidden_noise)
-                return ((given - noisy.outputs) ** 2).mean()
+                return self.error(given - noisy.outputs)
 
             state, error = now[0].minimise(loss, rate)
             return state, now[1] + error / self.updates
 
         return jax.lax.fori_loop(0, self.updates, step, (state, jnp.float32(0)))
+
+    def error(self, misses: Array) -> Array:
+        """Squared, but linear for an outlier, so that one odd trial cannot drag the network."""
+        squares = (misses**2).sum(-1)
+        if self.outlier_error is not None:
+            squares *= 2 / (1 + jnp.sqrt(1 + squares / self.outlier_error**2))
+        return squares.mean() / misses.shape[-1]
 
     def perturbed(self, lessons: Lessons, errors: Array) -> Lessons:
         """(s + e, a + G e). Without G e, the network would learn to ignore errors."""
