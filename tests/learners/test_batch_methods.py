@@ -3,9 +3,9 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-import probes
 import pytest
 import toys
+from assembled import learner_of, once
 from gymnasium.spaces import Box, MultiDiscrete
 from helpers import train
 from rounds import KEY, column, seen
@@ -15,7 +15,6 @@ import rlcanon
 from rlcanon.core.actions import actions_of
 from rlcanon.core.features import Inputs
 from rlcanon.learners.policy.reps import Dual
-from rlcanon.learners.policy.rwr import regress
 from rlcanon.learners.policy.samples import Sample
 from rlcanon.maths.trust_region import fisher_product
 from rlcanon.maths.weights import Weights
@@ -24,11 +23,13 @@ from rlcanon.policies.sampling import Actor
 from rlcanon.training.logbook import METRICS, read_table
 
 BOX, DICE = Box(-1, 1, (2,)), MultiDiscrete([2, 3])
+DRAWN = np.random.default_rng(0).normal(size=200).astype("f")
+PAID = -((DRAWN - 0.5) ** 2)
 
 
-def new_actor(network, space, inputs=2):
+def new_actor(network, space):
     blueprint = Blueprint.of(network, hidden=(3,), activation="tanh")
-    return Weights.of(Actor.new(blueprint, Inputs(vector=inputs), actions_of(space), 0.7, KEY))
+    return Weights.of(Actor.new(blueprint, Inputs(vector=2), actions_of(space), 0.7, KEY))
 
 
 @pytest.mark.parametrize(("network", "space"), [("mlp", BOX), ("lstm", DICE)], ids=["box", "lstm"])
@@ -54,6 +55,58 @@ def test_the_fisher_product_is_that_of_the_kls_dense_hessian(network, space):
     np.testing.assert_allclose(ours, hessian + 0.5 * np.eye(len(ours)), atol=1e-5)
 
 
+def standard(x):
+    return (x - x.mean()) / x.std()
+
+
+def after_a_bandit(agent, **given):
+    """The mean and log deviation of a policy that was N(0, 1), drew DRAWN and was PAID."""
+    learner = learner_of(agent, network="linear", discount=0, **given)
+    steps = column(PAID, action=DRAWN[:, None, None], obs=seen(np.ones((200, 1, 1))))
+    return once(lambda: learner.update(learner.init(KEY), steps, None, KEY)[0].actor.vector)
+
+
+def natural_step(kl):
+    """In the mean and the log deviation of N(0, 1), the Fisher matrix is diag(1, 2)."""
+    gradient = np.array([DRAWN, DRAWN**2 - 1]) @ standard(PAID) / 200
+    direction = gradient / [1, 2]
+    return np.sqrt(2 * kl / (direction @ gradient)) * direction
+
+
+def likeliest(weights):
+    mean = np.average(DRAWN, weights=weights)
+    return mean, np.log(np.average((DRAWN - mean) ** 2, weights=weights)) / 2
+
+
+def test_reinforce_weights_each_score_by_the_return_that_follows_less_the_baseline():
+    given = {"baseline": "linear", "gae_lambda": 1, "discount": 0.5, "exploration_noise": 1}
+    learner, x = learner_of("reinforce", network="linear", **given), np.float32([1, -1, 2, 0.5])
+    actions, obs = DRAWN[:4], seen(x[:, None, None])
+    steps = column([1, 2, 4, 8], terminated=[3], action=actions[:, None, None], obs=obs)
+
+    def momentum():
+        state = learner.init(KEY)
+        baseline = learner.baseline.fit(state.baseline, seen(x[:, None]), 3 * x, KEY)
+        return learner.update(state._replace(baseline=baseline), steps, None, KEY)[0].own.mu
+
+    gradient = np.array([x * actions, actions**2 - 1]) @ standard([4, 6, 8, 8] - 3 * x) / 4
+    np.testing.assert_allclose(once(momentum), -0.1 * gradient, rtol=1e-3)
+
+
+def test_tnpg_takes_the_natural_step_whose_quadratic_kl_is_the_bound():
+    found = after_a_bandit("tnpg", baseline="none", damping=0, max_kl=0.5)
+    np.testing.assert_allclose(found, natural_step(0.5), rtol=1e-3)
+
+
+def test_trpo_shrinks_that_step_until_the_true_kl_is_within_the_bound():
+    steps = 0.8 ** np.arange(15)[:, None] * natural_step(0.5)
+    means, logs = steps.T
+    allowed = logs + (1 + means**2) / (2 * np.exp(2 * logs)) - 0.5 <= 0.5
+    assert not allowed[0]
+    found = after_a_bandit("trpo", baseline="none", damping=0, max_kl=0.5)
+    np.testing.assert_allclose(found, steps[allowed][0], rtol=1e-3)
+
+
 def kls(agent, bound, **given):
     """Of each of 20 steps, measured afresh after the step was taken."""
     given |= {"batch_size": 50, "steps": 1000, "hidden": (16,), "eval_episodes": 0, "damping": 1e-4}
@@ -74,8 +127,7 @@ def test_a_small_natural_step_has_the_kl_that_was_asked_for():
 
 
 def test_the_vines_estimate_is_self_normalised_at_each_state():
-    given = {"sampling": "vine", "vine_actions": 2, "vine_steps": 2, "eval_episodes": 0}
-    learner = train("trpo", probes.Clock(), steps=8, **given).agent.learner
+    learner = learner_of("trpo", sampling="vine", vine_actions=2)
     q = np.array([[1, 10, 3, 30]], "f")  # two states' first branches, then their second
     log_ratios = np.log([[3, 5, 1, 5]], dtype="f")
     expected = ((3 * 1 + 1 * 3) / 4 + 20) / 2
@@ -88,16 +140,18 @@ def test_the_vine_learns_with_no_baseline():
     assert rlcanon.evaluate(run.policy, episodes=3).mean > 150
 
 
-def test_weighted_regression_finds_the_weighted_mean_and_deviation():
-    luck = np.random.default_rng(0)
-    action, weights = luck.normal(size=(200, 1, 2)).astype("f"), luck.random((1, 200), "f") ** 4
-    steps = column(np.zeros(200), action=action, obs=seen(np.ones((200, 1, 1))))
-    actor = new_actor("linear", BOX, inputs=1)
-    fitted = actor.at(regress(actor, Sample.of(steps, ()), weights, 50)).tree
-    mean = np.average(action[:, 0], 0, weights[0])
-    variance = np.average((action[:, 0] - mean) ** 2, 0, weights[0])
-    np.testing.assert_allclose(fitted.network.weight[0], mean, atol=2e-3)
-    np.testing.assert_allclose(np.exp(2 * fitted.log_deviation), variance, rtol=5e-3)
+def test_rwr_fits_the_actions_weighted_by_their_reward_above_the_least():
+    found = after_a_bandit("rwr", baseline="none", fit_iterations=50)
+    np.testing.assert_allclose(found, likeliest(PAID - PAID.min()), atol=2e-3)
+
+
+def test_reps_fits_the_actions_weighted_by_the_exponential_whose_kl_is_the_bound():
+    def weights(eta):
+        return special.softmax(PAID / eta)
+
+    eta = optimize.brentq(lambda eta: special.rel_entr(weights(eta), 1 / 200).sum() - 0.2, 0.01, 99)
+    found = after_a_bandit("reps", max_kl=0.2, value_features=2, fit_iterations=50)
+    np.testing.assert_allclose(found, likeliest(weights(eta)), atol=5e-3)
 
 
 @pytest.mark.parametrize("resting", [0, 60])

@@ -6,6 +6,7 @@ import numpy as np
 import probes
 import pytest
 import toys
+from assembled import learner_of, once
 from gymnasium.spaces import Box
 from helpers import same, train
 
@@ -89,6 +90,33 @@ def test_the_warm_up_is_uniform_at_every_step():
     for time in (0, 49):
         quartiles = np.quantile(actions[time], [0.25, 0.5, 0.75])
         np.testing.assert_allclose(quartiles, [-0.5, 0, 0.5], atol=0.05)
+
+
+def test_the_critic_regresses_on_the_target_networks_and_the_actor_climbs_it():
+    learner = learner_of("ddpg", network="linear", discount=0.9, tau=0.25, learning_rate=0.1)
+    (x, action, later), reward = LUCK[..., :3, None].transpose(2, 0, 1, 3), BATCH.reward
+    steps = Step(seen(x), action, reward, seen(later), reward > 0.5, reward < 0)
+    actor, critic, target_actor, target_critic = map(np.float32, ([0.3], [1, -2], [-0.7], [3, 0.5]))
+
+    def update():
+        old = learner.init(KEY)
+        state = old._replace(
+            actor=old.actor._replace(weights=old.target_actor.at(actor)),
+            critic=old.critic._replace(weights=old.target_critic.at(critic)),
+            target_actor=old.target_actor.at(target_actor),
+            target_critic=old.target_critic.at(target_critic),
+        )
+        return learner.update(state, steps, None, KEY)[0]
+
+    new, inputs = once(update), np.c_[x[0], action[0]]
+    values = np.c_[later[0], np.tanh(later[0] * target_actor)] @ target_critic
+    errors = inputs @ critic - (reward[0] + 0.9 * ~steps.terminated[0] * values)
+    # After one step, Adam's momentum is a tenth of the gradient.
+    np.testing.assert_allclose(10 * new.critic.adam.mu, 2 * errors @ inputs / 16, rtol=1e-4)
+    slope = new.critic.weights.vector[1] * (x / np.cosh(actor * x) ** 2).mean()
+    np.testing.assert_allclose(10 * new.actor.adam.mu, -slope, rtol=1e-4)
+    for old, own, target in zip((target_actor, target_critic), new[:2], new[2:], strict=True):
+        np.testing.assert_allclose(target.vector, 0.75 * old + 0.25 * own.weights.vector, 1e-5)
 
 
 def test_the_statistics_of_batch_norm_reach_the_targets():

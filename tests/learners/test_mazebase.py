@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from assembled import once
 from gymnasium import spaces
 from helpers import ROOT, same, train
 from scipy import special
 
 import rlcanon
 from rlcanon.core import keys
-from rlcanon.core.compiling import RUN_ONCE
 from rlcanon.core.features import Features, Inputs
 from rlcanon.core.records import Clock, Obs, Step
 from rlcanon.core.spec import Spec
@@ -29,10 +29,6 @@ from rlcanon.training.logbook import EVALUATIONS, METRICS, read_table
 KEY = keys.from_seed(0)
 SPACE = rlcanon.Items(rows=5, length=3, words=4, reach=9)
 ITEMS = [[1, SPACE.place(-9, 2)], [3, 4], [], [SPACE.place(-9, 2), 2, 2], [4]]
-
-
-def run(function, *arguments):
-    return jax.device_get(jax.jit(function, compiler_options=RUN_ONCE)(*arguments))
 
 
 def blank(name, inputs):
@@ -63,8 +59,8 @@ def test_looking_words_up_equals_multiplying_their_one_hot_codes(model):
     def heads(network, features):
         return network.heads((), features)[1][:2]
 
-    found = run(heads, sparse, Features((), np.float32([[0.5, *SPACE.filled(ITEMS).flat]])))
-    expected = run(heads, dense, Features(tuple(x[None] for x in images), np.float32([[0.5]])))
+    found = once(heads, sparse, Features((), np.float32([[0.5, *SPACE.filled(ITEMS).flat]])))
+    expected = once(heads, dense, Features(tuple(x[None] for x in images), np.float32([[0.5]])))
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
@@ -124,7 +120,7 @@ def test_the_gradient_is_reinforces_with_whole_undiscounted_returns_and_a_stoppe
     errors = np.array([3, 2, 28]) - bias[2]
     scores = np.eye(2)[[0, 1, 1]] - special.softmax(bias[:2])
     expected = [*(-errors @ scores / 3), -2 * 0.03 * errors.mean()]
-    np.testing.assert_allclose(run(lambda: gradient(two_rounds())), expected, rtol=1e-5)
+    np.testing.assert_allclose(once(lambda: gradient(two_rounds())), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ import numpy as np
 import probes
 import pytest
 import toys
+from assembled import learner_of, once
 from gymnasium.spaces import Box, Discrete
 from helpers import same, train
+from rounds import seen
 
 import rlcanon
 from rlcanon.core import keys
@@ -17,7 +19,7 @@ from rlcanon.core.records import Clock, Obs, Step
 from rlcanon.core.spec import Spec
 from rlcanon.learners.naf.dynamics import Dynamics, Samples
 from rlcanon.learners.naf.imagination import Rollouts
-from rlcanon.learners.naf.naf import NAF
+from rlcanon.learners.naf.naf import NAF, NAFState
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.replay.uniform import Replay
 
@@ -57,6 +59,26 @@ def test_q_is_a_dense_quadratic_whose_peak_is_the_value_at_the_policys_action(ne
     np.testing.assert_allclose(q, value + advantage, rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(peak, value, atol=1e-6)
     assert (q < peak).all()
+
+
+def test_the_target_is_the_target_networks_value_of_the_next_state():
+    learner = learner_of("naf", network="linear", discount=0.9, tau=0.25)
+    x, action, later, reward = np.random.default_rng(0).normal(size=(4, 1, 8)).astype("f")
+    obs, next_obs = seen(x[..., None]), seen(later[..., None])
+    steps = Step(obs, action[..., None], reward, next_obs, reward > 0, reward < 0)
+    own, target = np.float32([[0.3, 2, -0.4], [1, -3, 1]])  # for the mean, the value and log L
+
+    def update():
+        network, blank = learner.init(KEY)
+        state = NAFState(network._replace(weights=blank.at(own)), blank.at(target))
+        return learner.update(state, steps, None, KEY)
+
+    new, metrics = once(update)
+    q = own[1] * x - (np.exp(own[2] * x) * (action - np.tanh(own[0] * x))) ** 2 / 2
+    errors = q - (reward + 0.9 * ~steps.terminated * target[1] * later)
+    assert metrics["loss"] == pytest.approx((errors**2).mean(), rel=1e-5)
+    moved = 0.75 * target + 0.25 * new.network.weights.vector
+    np.testing.assert_allclose(new.target.vector, moved, rtol=1e-5)
 
 
 def test_shaped_noise_has_the_inverse_of_the_precision_as_its_covariance():
