@@ -1,18 +1,18 @@
 """What the on-policy learners share, and the losses of PPO and A3C."""
 
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import probes
 import pytest
 import toys
+from assembled import learner_of, once
 from gymnasium.spaces import Box, Discrete
 from helpers import same, train
 from rounds import KEY, column, seen
 
 import rlcanon
+from rlcanon.agents import config
 from rlcanon.core.actions import actions_of
 from rlcanon.core.features import Inputs
 from rlcanon.envs.classic import CartPole
@@ -136,15 +136,10 @@ def test_the_learner_sees_the_frames_that_the_policy_saw():
     assert batch.next_obs.value.vector[3, 0].tolist() == [2, 3, 4]
 
 
-def one_step(agent, **given):
-    """A learner, its model, and a sample of a single action."""
-    run = train(agent, probes.Clock(), steps=8, eval_episodes=0, **given)
-    sample = Sample(seen([[[1.0]]]), np.full((1, 1, 1), 0.5, "f"), None, ())
-    return run.agent.learner, run.state.learner.weights.tree, sample
-
-
 def test_ppo_pushes_a_ratio_only_until_its_clip():
-    learner, model, sample = one_step("ppo", value_weight=0, saturation_penalty=0)
+    learner = learner_of("ppo", network="linear", value_weight=0, saturation_penalty=0)
+    model = once(lambda: learner.init(KEY).weights.tree)
+    sample = Sample(seen([[[1.0]]]), np.full((1, 1, 1), 0.5, "f"), None, ())
     now = sample.log_probability(model.actor)
     loss = jax.jit(jax.value_and_grad(lambda *given: learner.loss(*given)[0]))
     for ratio, advantage, gain, moves in [
@@ -160,17 +155,30 @@ def test_ppo_pushes_a_ratio_only_until_its_clip():
         assert any(leaf.any() for leaf in jax.tree.leaves(gradient)) == moves
 
 
-def test_the_advantage_trains_no_critic_and_entropy_widens_the_policy():
-    learner, model, sample = one_step("a2c", value_weight=0)
-    sample = sample._replace(weight=np.full((1, 1), 3, "f"))
-    plain, curious = (
-        jax.grad(dataclasses.replace(learner, entropy_weight=weight).loss, has_aux=True)(
-            model, sample
-        )[0]
-        for weight in (0.0, 0.25)
-    )
-    assert not any(leaf.any() for leaf in jax.tree.leaves(plain.critic))
-    assert curious.actor.log_deviation - plain.actor.log_deviation == pytest.approx(-0.25)
+def test_the_actor_critics_gradient_has_a_bootstrapped_advantage_that_trains_no_critic():
+    given = {"discount": 0.5, "gae_lambda": 1, "value_weight": 0.3, "entropy_weight": 0.25}
+    learner, actions = learner_of("a2c", network="linear", **given), np.float32([1.5, -0.5, 0.1])
+    steps = column([1, 2, 4], action=actions[:, None, None], obs=seen(np.ones((3, 1, 1))))
+    mean, deviation, value = 0.2, 0.5, 2.0
+
+    def gradient():
+        state, vector = learner.init(KEY), jnp.array([mean, np.log(deviation), value], "f")
+        return learner.gradients(state._replace(weights=state.weights.at(vector)), steps, KEY)[0]
+
+    advantages = np.array([3, 4, 4]) + value / np.array([8, 4, 2]) - value
+    z = (actions - mean) / deviation
+    terms = [advantages * z / deviation, advantages * (z**2 - 1) + 0.25, 2 * 0.3 * advantages]
+    np.testing.assert_allclose(once(gradient), -np.mean(terms, axis=1), rtol=1e-5)
+
+
+@pytest.mark.parametrize("pixels", [False, True])
+@pytest.mark.parametrize("preset", ["paper", "paper-lstm", "paper-mujoco"])
+def test_a3cs_presets_have_the_papers_epsilon_and_clip_for_a_summed_loss(preset, pixels):
+    given = {"agent": "a3c", "env": "Any-v0", "preset": preset}
+    settings = config.resolve(given, {}, pixels=pixels).settings
+    terms = rlcanon.agents.on_policy.cadence(settings, 16, settings.batch_size).size
+    assert settings.optimiser_epsilon * terms**2 == pytest.approx(0.1)
+    assert settings.gradient_clip * terms == pytest.approx(40)
 
 
 @pytest.mark.slow

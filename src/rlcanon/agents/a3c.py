@@ -55,22 +55,25 @@ GAMES: dict[str, Any] = falling(10_000_000) | {
     "clip_rewards": True,
     "scale_rewards": False,
 }
-# The paper sums the losses of 5 steps, with an epsilon of 0.1 and a largest norm of 40.
-PAPER: dict[str, Any] = (UNSCALED | falling(80_000_000, share=0)) | {
+
+
+def _summed(steps: int) -> dict[str, Any]:
+    """The paper sums the losses of these steps, with an epsilon of 0.1 and a largest norm of 40."""
+    return {"round_steps": steps, "optimiser_epsilon": 0.1 / steps**2, "gradient_clip": 40 / steps}
+
+
+PAPER: dict[str, Any] = (UNSCALED | falling(80_000_000, share=0) | _summed(5)) | {
     "optimiser": "rmsprop",
-    "optimiser_epsilon": 0.1 / 5**2,
-    "gradient_clip": 40 / 5,
     "learning_rate": 7e-4,
     "batch_size": 5,
-    "round_steps": 5,
 }
+PAPERS_ACTOR_CRITIC: dict[str, Any] = PAPER | {"gae_lambda": 1, "saturation_penalty": 0}
 PAPERS_GAMES: dict[str, Any] = {"num_envs": 16, "frames": 4, "clip_rewards": True}
 
 _DEFAULT = DEFAULT | {"activation": "tanh", "entropy_weight": 3e-4}
-_PAPER = PAPER | {"gae_lambda": 1, "saturation_penalty": 0}
-_MUJOCO = _PAPER | {"network": "a3c-mujoco", "entropy_weight": 1e-4, "round_steps": 100}
+_MUJOCO = PAPERS_ACTOR_CRITIC | _summed(100) | {"network": "a3c-mujoco", "entropy_weight": 1e-4}
 _PAPERS = ("paper", "paper-lstm", "paper-mujoco")
-_SCREEN = {"entropy_weight": 0.01, "round_steps": 5}
+_SCREEN = _summed(5) | {"entropy_weight": 0.01}
 _MAZE = {"network": "cnn-lstm", "hidden": (128, 64), "round_steps": 10}
 _TUNED = {
     ("default", PIXELS): PICTURES | {"entropy_weight": 0.01},

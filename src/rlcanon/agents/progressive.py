@@ -62,16 +62,9 @@ def tasks(settings: ProgressiveSettings, borrowed: Any) -> list[Any]:
 
 _A3C = a3c.A3C
 _PAPER: dict[str, Any] = (
-    a3c.PAPER
+    a3c.PAPERS_ACTOR_CRITIC
     | on_policy.falling(40_000_000, share=0)
-    | {
-        "actors": 16,
-        "gae_lambda": 1,
-        "saturation_penalty": 0,
-        "entropy_weight": 1e-3,
-        "learning_rate": 5e-4,
-        "lateral_scale": 0.1,
-    }
+    | {"actors": 16, "entropy_weight": 1e-3, "learning_rate": 5e-4, "lateral_scale": 0.1}
 )
 
 PROGRESSIVE = Recipe(
