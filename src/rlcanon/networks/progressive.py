@@ -57,6 +57,12 @@ class Column(eqx.Module):
             Adapter(earlier, below.shape, onward, next(keys), scale) for below, onward in laterals
         )
 
+    def on_body_of(self, other: "Column") -> Self:
+        """Keeps only its own output layer, and the adapter into that."""
+        layers = *other.layers[:-1], self.layers[-1]
+        adapters = *other.adapters[:-1], *self.adapters[-1:]
+        return eqx.tree_at(lambda c: (c.layers, c.adapters), self, (layers, adapters))
+
     def activations(self, features: Features, earlier: Sequence[list[Array]]) -> list[Array]:
         """What each layer gives, from what each layer of the earlier columns gave."""
         features = self.scaling.value(features) if self.scaling else features
@@ -100,12 +106,11 @@ class Progressive(ActorCritic):
         new = Column(self.column.plan, inputs, outputs, key, len(self.columns), scale)
         return self._of(*self.columns, new)
 
-    def retuned(self, inputs: Inputs, outputs: int, key: Array) -> Self:
+    def retuned(self, inputs: Inputs, outputs: int, key: Array, scale: float = SCALE) -> Self:
         """With new output layers on its last column, which is to be trained again."""
         old = self.column
-        new = Column(old.plan, inputs, outputs, key, len(self.earlier.held), SCALE)
-        kept = (*old.layers[:-1], new.layers[-1]), (*old.adapters[:-1], *new.adapters[-1:])
-        return self.with_newest(eqx.tree_at(lambda c: (c.layers, c.adapters), new, kept))
+        new = Column(old.plan, inputs, outputs, key, len(self.earlier.held), scale)
+        return self.with_newest(new.on_body_of(old))
 
     def untrained(self, inputs: Inputs, key: Any) -> Self:
         columns = []

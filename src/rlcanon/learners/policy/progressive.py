@@ -45,7 +45,7 @@ class ProgressiveA3C(AdvantageActorCritic):
             return self.network.build(inputs, outputs, key)
         if self.transfer in ("column", "random-column"):
             return source.grown(inputs, outputs, key, self.lateral_scale)
-        return source.retuned(inputs, outputs, key)
+        return source.retuned(inputs, outputs, key, self.lateral_scale)
 
     def init(self, key: Array) -> Any:
         logs = jnp.full(self.actions.size, jnp.log(self.exploration_noise), jnp.float32)
@@ -58,8 +58,7 @@ class ProgressiveA3C(AdvantageActorCritic):
     def model(self, trained: tuple[Column, Array | None], scaling: Scaling) -> Model:
         column, deviations = trained
         if self.transfer == "head":
-            frozen = jax.lax.stop_gradient(column)
-            column = eqx.tree_at(lambda c: c.layers[-1], frozen, column.layers[-1])
+            column = column.on_body_of(jax.lax.stop_gradient(column))
         network = (
             self.first_network(jnp.asarray(keys.from_seed(0))).with_newest(column).scaled(scaling)
         )
