@@ -1,5 +1,7 @@
 import dataclasses
+import functools
 
+import assembled
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,19 +10,14 @@ import toys
 from helpers import same, train
 
 import rlcanon
-from rlcanon.agents import config
-from rlcanon.agents.assembly import assemble
 from rlcanon.core import keys
 from rlcanon.core.features import Features
 from rlcanon.core.records import Clock, Episodes, Obs
-from rlcanon.envs.task import open_task
 
 KEY = keys.from_seed(0)
 
 
-def learner_of(agent, **given):
-    resolved = config.resolve({"agent": agent, "env": "MountainCar-v0", **given}, {})
-    return assemble(resolved, open_task(resolved.env, resolved.settings), None).learner
+learner_of = functools.partial(assembled.learner_of, env="MountainCar-v0")
 
 
 def told(learner, state, returns, generation=0):
@@ -105,14 +102,23 @@ def test_default_noise_is_mirrored_and_ties_widen_it_without_moving_the_centre()
     assert after.own.noise.scale == 1.5 * state.own.noise.scale
 
 
-def test_ranks_ignore_the_size_of_returns():
-    learner = learner_of("es", population=4, episodes_per_member=1)
+def test_adam_follows_the_noise_weighted_by_rank_whatever_the_size_of_returns():
+    learner = learner_of("es", population=4, episodes_per_member=1, noise=0.2, learning_rate=0.5)
+    state = assembled.once(learner.init, KEY)
+    after = assembled.once(lambda state: told(learner, state, [1, -5, 1e6, 0]), state)
+    noise = (state.members - state.centre.vector) / 0.2
+    gradient = np.array([1 / 6, -1 / 2, 1 / 2, -1 / 6]) @ noise / 4
+    np.testing.assert_allclose(after.own.adam.mu, 0.1 * gradient, atol=1e-6)
+    step = after.centre.vector - state.centre.vector
+    np.testing.assert_allclose(step, 0.5 * 0.2 * np.sign(gradient), atol=1e-4)
+
+
+def test_noise_that_has_decayed_to_nothing_leaves_the_centre_where_it_is():
+    learner = learner_of("es", population=4, episodes_per_member=1, least_noise=0)
     state = learner.init(KEY)
-    centres = [
-        told(learner, state, r).centre for r in ([1, 2, 3, 4], [-5, 0, 1, 1e6], [4, 3, 2, 1])
-    ]
-    assert same(centres[0], centres[1])
-    assert not same(centres[0], centres[2])
+    own = state.own._replace(noise=state.own.noise._replace(scheduled=jnp.float32(0)))
+    state = state._replace(own=own, members=learner.ask(state.centre.vector, own, KEY))
+    assert same(told(learner, state, [1, 2, 3, 4]).centre, state.centre)
 
 
 def test_cem_refits_to_the_elite_with_fading_extra_noise():
@@ -137,6 +143,17 @@ def test_cma_es_finds_a_peak_and_is_rebuilt_from_its_scores(covariance):
     restored = state._replace(own=dataclasses.replace(state.own, live=None))
     returns = np.arange(12)
     assert same(told(learner, restored, returns).members, told(learner, state, returns).members)
+
+
+def test_cma_es_learns_which_weights_must_move_together():
+    learner = learner_of("cma-es", network="linear", episodes_per_member=1, population=12)
+    state, recent = learner.init(KEY), []
+    for _ in range(40):
+        members = np.asarray(state.members)
+        recent.append(members - np.asarray(state.centre.vector))
+        returns = -(members**2).sum(1) - 1000 * (members[:, 0] - members[:, 1]) ** 2
+        state = told(learner, state, returns)
+    assert np.corrcoef(np.vstack(recent[-5:]).T)[0, 1] > 0.8
 
 
 def test_a_large_policy_gets_a_diagonal_covariance_or_a_refusal():

@@ -46,7 +46,7 @@ class ESSettings(SearchSettings):
 class CEMSettings(SearchSettings):
     elite_share: float = setting(0.15, "The best share, which is refitted", above=0, at_most=1)
     extra_noise: float = setting(
-        0.5, "Added to the fitted deviation, as a share of the first noise", at_least=0
+        0.5, "A share of the first noise, whose square is added to the fitted variance", at_least=0
     )
     extra_noise_generations: int = setting(100, "Generations until that has faded", at_least=1)
 

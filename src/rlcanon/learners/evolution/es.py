@@ -79,7 +79,8 @@ class ES(Search):
             shares = fitness + jnp.maximum(self.return_shift, -fitness.min())
             centre += shares @ steps / jnp.where(shares.sum() > 0, shares.sum(), 1)
         else:
-            gradient = centred_ranks(fitness) @ steps / (self.population * noise.scale)
+            scale = jnp.where(noise.scale > 0, noise.scale, 1)  # it may have decayed to nothing
+            gradient = centred_ranks(fitness) @ steps / (self.population * scale)
             direction, adam = ADAM.update(gradient, adam)
             centre += self.learning_rate * noise.scale * direction
         following = self.schedule(noise, fitness.mean(), clock.round + 1)
