@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rlcanon.agents import bonuses
+from rlcanon.agents.on_policy import WALKERS
 from rlcanon.agents.recipe import Parts
 from rlcanon.agents.replaying import ReplaySettings, cadence, usual_capacity, usual_frames
 from rlcanon.core.errors import require_memory
@@ -42,10 +43,7 @@ LUNAR_LANDER: dict[str, Any] = {
 }
 MUJOCO_REACHER: dict[str, Any] = SMALL | {"steps": 20_000, "round_steps": 4, "discount": 0.95}
 _LARGE = {"hidden": (256, 256), "batch_size": 256, "warmup_steps": 10_000, "steps": 1_000_000}
-LOCOMOTION: dict[tuple[str, str], dict[str, Any]] = {
-    ("default", f"{body}-v5"): _LARGE
-    for body in ("Ant", "HalfCheetah", "Hopper", "Humanoid", "Walker2d")
-}
+LOCOMOTION: dict[tuple[str, str], dict[str, Any]] = {("default", body): _LARGE for body in WALKERS}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rlcanon.agents import off_policy
-from rlcanon.agents.off_policy import LOCOMOTION, PICTURES, UNSCALED, OffPolicySettings
+from rlcanon.agents.off_policy import LOCOMOTION, PICTURES, SMALL, UNSCALED, OffPolicySettings
 from rlcanon.agents.recipe import PIXELS, Parts, Recipe
 from rlcanon.core.settings import setting
 
@@ -28,7 +28,6 @@ def assemble(settings: SACSettings, parts: Parts) -> "Agent":
     return off_policy.assemble(settings, parts, passes, group, noise_correlation=correlation)
 
 
-_SMALL: dict[str, Any] = {"hidden": (64, 64), "batch_size": 64, "tau": 0.02}
 _WALKER: dict[str, Any] = {"policy_freq": 2, "batch_size": 128, "warmup_steps": 5000}
 
 SAC = Recipe(
@@ -46,8 +45,8 @@ SAC = Recipe(
     },
     tuned={
         ("default", PIXELS): PICTURES,
-        ("default", "Pendulum-v1"): _SMALL | {"steps": 20_000, "learning_rate": 2e-3},
-        ("default", "MountainCarContinuous-v0"): _SMALL
+        ("default", "Pendulum-v1"): SMALL | {"steps": 20_000, "learning_rate": 2e-3},
+        ("default", "MountainCarContinuous-v0"): SMALL
         | {"steps": 50_000, "temperature": 0.1, "warmup_steps": 3000, "noise_correlation": 0.97},
         **{task: tuning | _WALKER for task, tuning in LOCOMOTION.items()},
     },

@@ -38,9 +38,8 @@ class Curriculum(eqx.Module):
 
 def tally(steps: Step) -> tuple[Array, Array]:
     """The games that ended, and those of them that were won."""
-    return (steps.terminated | steps.truncated).sum(), (
-        steps.terminated & (steps.reward >= 0)
-    ).sum()
+    ended, won = steps.terminated | steps.truncated, steps.terminated & (steps.reward >= 0)
+    return ended.sum(), won.sum()
 
 
 class Practising(Policy):

@@ -82,10 +82,8 @@ class SAC(Learner):
         return dataclasses.replace(self.network, spare=self.spec.actions.size)
 
     def init(self, key: Array) -> SACState:
-        inputs, size = (
-            Inputs.of(self.spec.observations).stacked(self.frames),
-            self.spec.actions.size,
-        )
+        inputs = Inputs.of(self.spec.observations).stacked(self.frames)
+        size = self.spec.actions.size
         actor: Any = self.actor_network.build(inputs, size, keys.child(key, 2))
         critics = Trainee.of(
             tuple(self.network.build(inputs.plus(size), 1, keys.child(key, i)) for i in (0, 1))
