@@ -43,16 +43,17 @@ class MFECSettings(Settings):
 
 def assemble(settings: MFECSettings, parts: Parts) -> "Agent":
     from rlcanon.core.contracts import Source
-    from rlcanon.core.features import Inputs, measured
-    from rlcanon.learners.episodic.embedding import Autoencoding, Scaling
+    from rlcanon.core.features import Inputs
+    from rlcanon.learners.episodic.embedding import Autoencoding, Standardising
     from rlcanon.networks.mfec import MfecVae
+    from rlcanon.shapers.normalise import NormaliseObservations, observation_shapers
     from rlcanon.training.agent import Agent, Cadence
 
     spec, cadence = parts.spec, Cadence(copies=parts.copies, steps=settings.round_steps)
     observations, inputs = spec.observations, Inputs.of(spec.observations)
     require_memory("A round", 24 * inputs.size * cadence.size, "Lower --num-envs or --round-steps.")
     rounds = math.ceil(settings.warmup_steps / cadence.size)
-    fitter: Autoencoding | Scaling
+    fitter: Autoencoding | Standardising
     if issubclass(parts.network.network, MfecVae):
         kept = min(settings.replay_size, rounds * cadence.size)
         size = kept * sum(part.bytes for part in observations.parts)
@@ -61,8 +62,8 @@ def assemble(settings: MFECSettings, parts: Parts) -> "Agent":
         descent = settings.optimiser, settings.learning_rate, settings.updates_per_step
         fitter = Autoencoding(observations, kept, settings.batch_size, *descent)
     else:
-        fitter = Scaling(observations)
-        rounds *= bool(settings.normalise_observations and measured(observations).any())
+        fitter = Standardising(NormaliseObservations(observations))
+        rounds *= bool(observation_shapers(settings, spec))
     given = {"inputs": inputs, "actions": spec.actions, "copies": parts.copies}
     learner = parts.new_learner(settings, fitter=fitter, fitting_rounds=rounds, **given)
     return Agent(spec, learner, Source(), (), cadence)

@@ -16,9 +16,10 @@ from rlcanon.envs.afterstates import AfterstateEnv
 from rlcanon.learners.muon import MUON
 from rlcanon.learners.optimising import descend
 from rlcanon.maths.moments import Moments
+from rlcanon.maths.returns import lambda_returns
 from rlcanon.networks.blueprint import Blueprint
-from rlcanon.nn.network import Network
-from rlcanon.policies.lookahead import Lookahead, flattened
+from rlcanon.nn.network import Network, as_rows
+from rlcanon.policies.lookahead import Lookahead
 
 _RISING_ROUNDS = 50  # the rate rises from zero while Adam's statistics form
 
@@ -86,7 +87,7 @@ class AfterstateTD(Learner):
         states = player.states(steps.next_obs)
 
         def afresh() -> Array:
-            return player.moves(flattened(states)).best.reshape(steps.reward.shape)
+            return player.moves(as_rows(states)).best.reshape(steps.reward.shape)
 
         def as_noted() -> Array:
             last = player.moves(jax.tree.map(lambda x: x[-1], states)).best
@@ -100,13 +101,8 @@ class AfterstateTD(Learner):
         choices = steps.extras
         errors = self.next_values(player, steps) - choices.value
         goes_on = jnp.roll(choices.greedy, -1, 0) & ~(steps.terminated | steps.truncated)
-
-        def back(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
-            total = now[0] + now[1] * self.discount * self.trace_decay * later
-            return total, total
-
-        _, totals = jax.lax.scan(back, jnp.zeros_like(errors[0]), (errors, goes_on), reverse=True)
-        return choices.value + totals
+        decays, nothing = goes_on * self.discount * self.trace_decay, jnp.zeros_like(errors)
+        return choices.value + lambda_returns(errors, decays, nothing, jnp.ones_like(errors))
 
     def update(
         self, state: AfterstateTDState, batch: Step, clock: Clock, key: Array
@@ -117,7 +113,7 @@ class AfterstateTD(Learner):
         def loss(network: Network) -> Array:
             # Compressing the targets would learn the mean of their roots, which is too low.
             player = self.player(network, rewards)
-            outputs = player.output(flattened(batch.extras.afterstate))
+            outputs = player.output(as_rows(batch.extras.afterstate))
             errors = player.expand(outputs) - targets
             return jnp.mean((errors / jax.lax.stop_gradient(player.slope(outputs))) ** 2)
 

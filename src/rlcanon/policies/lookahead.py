@@ -15,7 +15,7 @@ from rlcanon.core.spec import Spec
 from rlcanon.envs.afterstates import AfterstateEnv
 from rlcanon.envs.unwrapping import game_in
 from rlcanon.networks.blueprint import Blueprint
-from rlcanon.nn.network import Network
+from rlcanon.nn.network import Network, as_rows
 from rlcanon.policies.saved import Reader, Saved
 
 _STATES_AT_ONCE = 64  # in a search, at each depth
@@ -75,7 +75,7 @@ class Lookahead(Saved):
     def moves(self, states: Any, legal: Array | None = None, depth: int | None = None) -> Moves:
         legal = jax.vmap(self.game.legal)(states).astype(bool) if legal is None else legal
         afterstates, rewards = jax.vmap(self.game.afterstates)(states)
-        values = self._value(flattened(afterstates), legal.ravel(), depth or self.depth)
+        values = self._value(as_rows(afterstates), legal.ravel(), depth or self.depth)
         values = values.reshape(legal.shape)
         worths = jnp.where(legal, rewards + self.discount * values, -jnp.inf)
         return Moves(afterstates, values, worths)
@@ -99,14 +99,9 @@ class Lookahead(Saved):
         best = _only_where(
             (wanted[:, None] & (chances > 0)).ravel(),
             lambda some: self.moves(some, depth=depth - 1).best,
-            flattened(states),
+            as_rows(states),
         )
         return (chances * best.reshape(chances.shape)).sum(1)
-
-
-def flattened(tree: Any) -> Any:
-    """Joins the first two axes."""
-    return jax.tree.map(lambda x: x.reshape(x.shape[0] * x.shape[1], *x.shape[2:]), tree)
 
 
 def _only_where(wanted: Array, function: Callable[[Any], Array], rows: Any) -> Array:

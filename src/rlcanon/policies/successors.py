@@ -11,6 +11,7 @@ from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import UsageError
 from rlcanon.core.records import Obs
 from rlcanon.networks.dsr import SuccessorNetwork
+from rlcanon.policies import kinds
 from rlcanon.policies.kinds import Greedy
 from rlcanon.policies.trained import TrainedPolicy
 
@@ -49,7 +50,4 @@ def layers(model: TrainedPolicy, use: str) -> list[Any]:
     # Another agent may have trained a successor network, but not to give successors.
     if model.origin.agent != "dsr":
         raise UsageError(f"{use} needs a model of dsr, and this one is of {model.origin.agent}.")
-    found: list[Any] = [model.policy]
-    while hasattr(found[-1], "inner"):
-        found.append(found[-1].inner)
-    return found
+    return kinds.layers(model.policy)

@@ -7,7 +7,6 @@ from rlcanon.core.contracts import Policy, Shaper
 from rlcanon.core.records import Step
 from rlcanon.maths.moments import Moments
 from rlcanon.networks.dsr import SuccessorNetwork
-from rlcanon.policies.kinds import Centred, Standardised, centre, standardise
 from rlcanon.policies.successors import changed, weighted
 from rlcanon.shapers.normalise import ScaleRewards
 
@@ -26,12 +25,9 @@ class AsSaved(Shaper):
     layer: Any  # with no inner policy
 
     def after_draw(self, state: Any, batch: Step) -> Step:
-        match self.layer:
-            case Standardised(mean=mean, deviation=deviation):
-                return batch.map_obs(lambda obs: standardise(obs, mean, deviation))
-            case Centred(means=means, gains=gains):
-                return batch.map_obs(lambda obs: centre(obs, means, gains))
-        raise TypeError(f"A {type(self.layer).__name__} does not scale observations.")
+        """What the layer would show its inner policy."""
+        showing = dataclasses.replace(self.layer, inner=lambda memory, obs, key: obs)
+        return batch.map_obs(lambda obs: showing((), obs, None))
 
     def wrap(self, state: Any, policy: Policy) -> Policy:
         return dataclasses.replace(self.layer, inner=policy)

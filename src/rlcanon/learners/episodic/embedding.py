@@ -10,38 +10,37 @@ from jax import Array
 
 from rlcanon.core import keys
 from rlcanon.core.compiling import compiled
-from rlcanon.core.features import Features, decode, encode, measured
+from rlcanon.core.features import Features, decode, encode
 from rlcanon.core.observations import Observations
+from rlcanon.core.records import Step
 from rlcanon.learners.optimising import descend, descent_rule
-from rlcanon.maths.moments import Moments
 from rlcanon.networks.forms import image
 from rlcanon.networks.mfec import MfecVae
+from rlcanon.nn.network import as_rows
 from rlcanon.policies.episodic import Embedder
 
 
-class Scaling(eqx.Module):
+class Standardising(eqx.Module):
     """Standardises measurements, so that each counts alike in a distance."""
 
-    observations: Observations = eqx.field(static=True)
+    shaper: Any  # the usual normaliser, which here sees the warm-up alone
 
-    def init(self, embedder: Embedder) -> Moments:
-        return Moments.empty(len(embedder.mean))
+    def init(self, embedder: Embedder, key: Array) -> Any:
+        return self.shaper.init(key)
 
     def update(
-        self, embedder: Embedder, state: Moments, seen: Features, turn: int, key: Array
-    ) -> tuple[Embedder, Moments, Any]:
-        return *_scale(self, embedder, state, seen), 0.0
+        self, embedder: Embedder, state: Any, batch: Step, turn: int, key: Array
+    ) -> tuple[Embedder, Any, Any]:
+        state, scale = _scale(self.shaper, state, batch, key)
+        return Embedder(embedder.network, scale.mean, scale.deviation), state, 0.0
 
-    def finish(self, state: Moments) -> Moments:
+    def finish(self, state: Any) -> Any:
         return state
 
 
-def _scaled(
-    scaling: Scaling, embedder: Embedder, state: Moments, seen: Features
-) -> tuple[Embedder, Moments]:
-    state, scaled = state.including(seen.vector), measured(scaling.observations)
-    scale = jnp.where(scaled, state.mean, 0), jnp.where(scaled, state.deviation, 1)
-    return Embedder(embedder.network, *scale), state
+def _scaled(shaper: Any, state: Any, batch: Step, key: Array) -> tuple[Any, Any]:
+    state = shaper.update(state, batch, key)
+    return state, shaper.wrap(state, None)
 
 
 class Rehearsal(NamedTuple):
@@ -59,12 +58,13 @@ class Autoencoding(eqx.Module):
     learning_rate: float
     updates_per_step: float
 
-    def init(self, embedder: Embedder) -> Rehearsal:
+    def init(self, embedder: Embedder, key: Array) -> Rehearsal:
         return Rehearsal(self._frames(0), descent_rule(self.optimiser, 1).init(embedder.network))
 
     def update(
-        self, embedder: Embedder, state: Rehearsal, seen: Features, turn: int, key: Array
+        self, embedder: Embedder, state: Rehearsal, batch: Step, turn: int, key: Array
     ) -> tuple[Embedder, Rehearsal, Any]:
+        seen = as_rows(batch.obs.value)
         before, after = (len(seen.vector) * rounds for rounds in (turn, turn + 1))
         frames = state.frames if turn else self._frames(self.replay_size)
         state = state._replace(frames=_keep(self, frames, seen, before % self.replay_size))

@@ -11,10 +11,9 @@ from rlcanon.core.actions import Choices
 from rlcanon.core.contracts import Learner, Policy
 from rlcanon.core.features import Inputs
 from rlcanon.core.records import Clock, Metrics, Step
-from rlcanon.learners.episodic.embedding import Autoencoding, Scaling
+from rlcanon.learners.episodic.embedding import Autoencoding, Standardising
 from rlcanon.learners.episodic.memory import Memory, Writer
 from rlcanon.networks.blueprint import Blueprint
-from rlcanon.nn.network import as_rows
 from rlcanon.policies.episodic import Cue, Embedder, Episodic, Venturing
 from rlcanon.policies.exploring import EpsilonGreedy
 
@@ -46,7 +45,7 @@ class MFEC(Learner):
     network: Blueprint = eqx.field(static=True)
     copies: int = eqx.field(static=True)
     neighbours: int = eqx.field(static=True)
-    fitter: Autoencoding | Scaling
+    fitter: Autoencoding | Standardising
     fitting_rounds: int
     table_size: int
     discount: float
@@ -57,7 +56,7 @@ class MFEC(Learner):
         cue, action = embedder(self.inputs.zeros(1)), jnp.zeros((0, self.actions.size), jnp.int32)
         trace = Trace(cue.key[:0], cue.fingerprint[:0], action, jnp.zeros(0, jnp.float32))
         memory = Memory.empty(cue.key.shape[1])
-        return MFECState(embedder, self.fitter.init(embedder), memory, (trace,) * self.copies)
+        return MFECState(embedder, self.fitter.init(embedder, key), memory, (trace,) * self.copies)
 
     def policy(self, state: MFECState) -> Policy:
         tables = state.memory.tables  # whose keys the next write changes in place
@@ -73,7 +72,7 @@ class MFEC(Learner):
     ) -> tuple[MFECState, Metrics]:
         turn, last, loss = int(clock.round), int(self.fitting_rounds) - 1, 0.0
         if turn <= last:
-            given = state.embedder, state.fitting, as_rows(batch.obs.value), turn, key
+            given = state.embedder, state.fitting, batch, turn, key
             embedder, fitting, loss = self.fitter.update(*given)
             state = state._replace(embedder=embedder, fitting=fitting)
             if turn == last:

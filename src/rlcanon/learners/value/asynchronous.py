@@ -15,12 +15,12 @@ from rlcanon.core.records import Clock, Metrics, Obs, Step
 from rlcanon.learners.descent import Descending, Descent
 from rlcanon.learners.optimising import linearly
 from rlcanon.learners.policy.samples import returns
-from rlcanon.learners.value.dqn import value_of
+from rlcanon.learners.value.dqn import best_value, value_of
 from rlcanon.maths.weights import Weights
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.nn.network import Network, as_rows
 from rlcanon.policies.exploring import EpsilonGreedy, MixedEpsilon
-from rlcanon.policies.kinds import Greedy, best
+from rlcanon.policies.kinds import Greedy
 
 FINAL_EPSILONS, THEIR_CHANCES = (0.1, 0.01, 0.5), (0.4, 0.3, 0.3)
 
@@ -62,7 +62,7 @@ class ValueLearner(Descent, GradientLearner):
 
     def best_next_values(self, state: AsyncState, steps: Step) -> Array:
         values = self.next_values(state, steps)
-        return value_of(self.actions, values, best(self.actions, values, steps.next_obs.mask))
+        return best_value(self.actions, values, values, steps.next_obs)
 
     def gradients(self, state: AsyncState, batch: Step, key: Array) -> tuple[Array, Metrics]:
         targets = self.targets(state, batch, key)

@@ -76,16 +76,18 @@ class DQN(Learner):
         falling = linearly(1.0, self.final_epsilon, clock.steps, self.exploration_steps)
         return jnp.where(clock.warming_up, 1.0, falling)
 
-    def best_value(self, judged: Array, ranked: Array, obs: Obs) -> Array:
-        """The value that `judged` gives to the legal action that `ranked` puts first."""
-        return value_of(self.actions, judged, best(self.actions, ranked, obs.mask))
+    def rate(self, clock: Clock) -> Array:
+        share = linearly(1.0, self.learning_rate_share, clock.steps, self.decay_steps)
+        return self.learning_rate * share
 
     def targets(self, state: QState, steps: Step) -> Array:
         """y = r + discount max Q(s', a'), by the target network if there is one."""
         judged = (state.target or state.network)(steps.next_obs.value)
         ranked = state.network(steps.next_obs.value) if self.double else judged
-        future = self.discount**steps.extras.span * self.best_value(judged, ranked, steps.next_obs)
-        return steps.reward + jnp.where(steps.terminated, 0, future)
+        ahead = best_value(self.actions, judged, ranked, steps.next_obs)
+        return steps.reward + jnp.where(
+            steps.terminated, 0, self.discount**steps.extras.span * ahead
+        )
 
     def fit(self, values: Array, targets: Array, steps: Step) -> tuple[Array, Metrics]:
         """The Huber loss has the clipped error as its gradient."""
@@ -106,21 +108,34 @@ class DQN(Learner):
         self, state: QState, batch: Step, clock: Clock, key: Array
     ) -> tuple[QState, Metrics]:
         gradient, metrics = jax.grad(self.loss, has_aux=True)(state.network, state, batch, key)
-        share = linearly(1.0, self.learning_rate_share, clock.steps, self.decay_steps)
-        rule, rate = self.rule(batch.reward.size), self.learning_rate * share
+        rule, rate = self.rule(batch.reward.size), self.rate(clock)
         network, optimiser = descend(rule, state.network, state.optimiser, gradient, rate)
         target, updates = state.target, state.updates
         if self.target_period is not None:
-            updates = (updates + 1) % self.target_period
-            # A loop of one turn or none, since a conditional would copy the weights every time.
-            target = jax.lax.fori_loop(0, jnp.int32(updates == 0), lambda *_: network, target)
+            target, updates = lagging(target, network, updates, self.target_period)
         return QState(network, target, optimiser, updates), metrics
+
+
+def lagging(target: Any, network: Any, updates: Array, period: int) -> tuple[Any, Array]:
+    """The target network after one more update, and the updates since it was last copied."""
+    updates = (updates + 1) % period
+    # A loop of one turn or none, since a conditional would copy the weights every time.
+    return jax.lax.fori_loop(0, jnp.int32(updates == 0), lambda *_: network, target), updates
+
+
+def marks(actions: Choices, action: Array) -> Array:
+    """[batch, outputs]: each output's share in an action."""
+    return jax.nn.one_hot(action + actions.offsets, actions.outputs).mean(-2)
 
 
 def value_of(actions: Choices, values: Array, action: Array) -> Array:
     """Q(s, a), from Q(s, .)."""
-    chosen = jax.nn.one_hot(action + actions.offsets, actions.outputs).mean(-2)
-    return (values * chosen).sum(-1)
+    return (values * marks(actions, action)).sum(-1)
+
+
+def best_value(actions: Choices, judged: Array, ranked: Array, obs: Obs) -> Array:
+    """The value that `judged` gives to the legal action that `ranked` puts first."""
+    return value_of(actions, judged, best(actions, ranked, obs.mask))
 
 
 def mean_over(steps: Step, terms: Array) -> Array:

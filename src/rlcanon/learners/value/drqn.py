@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rlcanon.core.records import Obs, Step
-from rlcanon.learners.value.dqn import DQN, QState
+from rlcanon.learners.value.dqn import DQN, QState, best_value
 from rlcanon.maths.returns import lambda_returns
 from rlcanon.nn.network import Network
 
@@ -48,7 +48,8 @@ class DRQN(DQN):
             judged = from_zero(target, obs._replace(time=time))[1:]
         else:
             judged = from_zero(target, batch.next_obs)
-        ahead = self.best_value(judged, values[1:] if self.double else judged, batch.next_obs)
+        ranked = values[1:] if self.double else judged
+        ahead = best_value(self.actions, judged, ranked, batch.next_obs)
         discounts = jnp.where(batch.terminated, 0, self.discount)
         goes_on = jnp.roll(batch.extras.span, -1, axis=0)
         return lambda_returns(batch.reward, discounts, ahead, self.trace_decay * goes_on)

@@ -11,8 +11,8 @@ from jax import Array
 from rlcanon.core import keys
 from rlcanon.core.actions import Choices
 from rlcanon.core.records import Clock, Metrics, Obs, Step
-from rlcanon.learners.optimising import descend, linearly, row
-from rlcanon.learners.value.dqn import DQN
+from rlcanon.learners.optimising import descend, row
+from rlcanon.learners.value.dqn import DQN, lagging, marks
 from rlcanon.networks.dsr import SuccessorNetwork
 from rlcanon.policies.kinds import best
 
@@ -93,10 +93,7 @@ class DSR(DQN):
         return marks(self.actions, best(self.actions, values, obs.mask))
 
     def update(self, state: Any, batch: Step, clock: Clock, key: Array) -> tuple[Any, Metrics]:
-        steps, size = row(batch, 0), self.batch_size
-        rate = self.learning_rate * linearly(
-            1.0, self.learning_rate_share, clock.steps, self.decay_steps
-        )
+        steps, size, rate = row(batch, 0), self.batch_size, self.rate(clock)
 
         def trained(phase: Phase, terms: int, loss: Any, *given: Any) -> Phase:
             rule = self.rule(terms)
@@ -109,27 +106,20 @@ class DSR(DQN):
         # The reward phase comes ever more seldom, so that the successors' features settle.
         share = jnp.maximum(0.5 ** (clock.steps / self.reward_half_life), self.least_reward_share)
         due = jax.random.uniform(keys.philox(key), (), jnp.float32) < share
-        # Loops of one turn or none, since a conditional would copy the weights every time.
+        # A loop of one turn or none, since a conditional would copy the weights every time.
         features = jax.lax.fori_loop(0, jnp.int32(due), reward_phase, state.features)
         state, plain = state._replace(features=features), jax.tree.map(lambda x: x[:size], steps)
         terms = size * len(state.target.reward.weight)
         branches = trained(state.branches, terms, self.successor_loss, state, plain)
         state = state._replace(branches=branches)
 
-        updates = (state.updates + 1) % self.target_period
-        copy = jnp.int32(updates == 0)
-        target = jax.lax.fori_loop(0, copy, lambda *_: state.network, state.target)
+        target, updates = lagging(state.target, state.network, state.updates, self.target_period)
         metrics = state.features.metrics | state.branches.metrics
         return state._replace(target=target, updates=updates), metrics
 
 
 def with_branches(network: SuccessorNetwork, branches: Any) -> SuccessorNetwork:
     return eqx.tree_at(lambda network: network.branches, network, branches)
-
-
-def marks(actions: Choices, action: Array) -> Array:
-    """[batch, outputs]: each branch's share in an action."""
-    return jax.nn.one_hot(action + actions.offsets, actions.outputs).mean(-2)
 
 
 def uniform(actions: Choices, obs: Obs) -> Array:

@@ -9,8 +9,7 @@ from jax import Array
 
 from rlcanon.core.records import Clock, Metrics, Step
 from rlcanon.learners.optimising import row
-from rlcanon.learners.value.dqn import DQN
-from rlcanon.learners.value.dsr import marks
+from rlcanon.learners.value.dqn import DQN, marks
 from rlcanon.policies.kinds import Greedy
 from rlcanon.policies.successors import weighted
 
