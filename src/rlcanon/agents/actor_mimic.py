@@ -86,17 +86,26 @@ def first_game(
 ) -> dict[str, Any]:
     """The run is named and tuned for it."""
     games = games_of(settings, borrowed)
-    names = {game.name for game in games}
-    listed = [w for w in given.get("wrappers", ()) if all(w not in game.wrappers for game in games)]
-    if EnvChoice(given.get("env", games[0].env)).name not in names or "env_args" in given or listed:
+    arguments, worn = parse_arguments(given.get("env_args", {})), tuple(given.get("wrappers", ()))
+    asked = EnvChoice(given.get("env", games[0].env), arguments, worn)
+    if not any(_describes(asked, game) for game in games):
+        names = ", ".join(sorted({game.name for game in games}))
         raise UsageError(
-            f"actor-mimic plays its teachers' own environments: {', '.join(sorted(names))}. "
-            "To distil others, train an agent on each and name it with --teacher."
+            f"actor-mimic plays its teachers' own environments: {names}, with their arguments and "
+            "wrappers. Leave any other out of the command and the config. To distil another, "
+            "train an agent on it and name that with --teacher."
         )
     layout = teachers_of(settings, borrowed)[0].origin.image_layout
     return {"env": games[0].env, "env_args": games[0].arguments, "wrappers": games[0].wrappers} | (
         {"image_layout": layout} if layout else {}
     )
+
+
+def _describes(asked: EnvChoice, game: EnvChoice) -> bool:
+    """It may leave out some of the game's arguments and wrappers, but adds and changes none."""
+    arguments, own = (set(each.to_json()["env_args"]) for each in (asked, game))
+    is_worn = all(wrapper in game.wrappers for wrapper in asked.wrappers)
+    return asked.name == game.name and arguments <= own and is_worn
 
 
 def open_games(settings: MimicSettings, borrowed: "Borrowed") -> "Task":
