@@ -13,11 +13,15 @@ from gymnasium import spaces
 from helpers import ROOT, in_new_process, same, weights
 
 import rlcanon
+from rlcanon.core import keys
+from rlcanon.core.compiling import RUN_ONCE
 from rlcanon.core.features import decode, encode
 from rlcanon.core.observations import Observations
-from rlcanon.core.records import Step
+from rlcanon.core.records import Obs, Step
+from rlcanon.envs.compiled import spec_of
 from rlcanon.learners import muon
 from rlcanon.learners.afterstate_td import AfterstateTD, Choice
+from rlcanon.networks.blueprint import Blueprint
 
 FILE = ROOT / "examples" / "afterstate_game.py"
 DIGITS, Digits = f"{FILE}:Digits", runpy.run_path(str(FILE))["Digits"]
@@ -84,6 +88,36 @@ def test_targets_on_hand_worked_numbers():
     targets = learner.targets(None, Step(None, None, None, None, *ends, choices))
     # The errors are 2, 6, -3, 1, 4 and -2. Only the first three share a trace.
     np.testing.assert_allclose(targets[:, 0], [3 + 0.4 * (6 - 0.4 * 3), 8 - 0.4 * 3, 0, 5, 9, 4])
+
+
+def test_an_afterstates_target_is_the_next_moves_best_reward_and_value():
+    class Counting(rlcanon.Network):
+        """An afterstate is worth 11 * 13 if its units' place alone is taken, and otherwise 0."""
+
+        def __init__(self, inputs, outputs, key):
+            pass
+
+        def __call__(self, features):
+            taken = spec.observations.unpack(decode(spec.observations, features))["taken"]
+            return 11.0 * (taken == np.int8([1, 0, 0])).all(1, keepdims=True)
+
+    spec, key = spec_of(GAME), keys.from_seed(0)
+    learner = AfterstateTD(spec, Blueprint.of(Counting), GAME, 0, 0, 0.9, 0, 0, 0)
+    played = [state((0, 1, 2), 1), state((1, 2), 2), state((1,), 5), state((), 1)]
+    packed = stacked([spec.observations.pack(each) for each in played])
+    obs = Obs(packed, stacked(played)["taken"] == 0, np.arange(4))
+
+    def play(obs):
+        obs, explorer = obs.encoded(spec), learner.explorer(learner.init(key), None)
+        _, moves, choices = explorer((), obs, key)
+        now, choices = jax.tree.map(lambda x: x[:3, None], (obs, choices))
+        later, ended = jax.tree.map(lambda x: x[1:, None], obs), np.arange(3)[:, None] == 2
+        steps = Step(now, None, np.zeros((3, 1)), later, ended, ended & False, choices)
+        return moves[:3, 0], learner.targets(explorer.player, steps)[:, 0]
+
+    moves, targets = jax.jit(play, compiler_options=RUN_ONCE)(obs)
+    assert moves.tolist() == [0, 2, 1]  # 1 + 0.9 * 143 beats the 100 that the hundreds pay at once
+    assert targets.tolist() == [200, 50, 0]
 
 
 def test_a_time_limit_does_not_stop_bootstrapping():

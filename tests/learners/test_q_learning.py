@@ -1,7 +1,5 @@
 """The DQN family's rules, against numbers worked by hand and tasks whose values are known."""
 
-import dataclasses
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -11,10 +9,12 @@ import pytest
 import toys
 from gymnasium.spaces import Discrete, MultiDiscrete
 from helpers import replay, same, train
+from scipy import special
 
 import rlcanon
 from rlcanon.core import keys
 from rlcanon.core.actions import Choices
+from rlcanon.core.compiling import RUN_ONCE
 from rlcanon.core.features import Features, Inputs
 from rlcanon.core.records import Clock, Obs, Step
 from rlcanon.learners.optimising import descent_rule, row
@@ -44,6 +44,12 @@ def valuing(agent, online, target=None):
         for values in (online, target)
     ]
     return state._replace(network=networks[0], target=networks[1])
+
+
+def drawn(agent):
+    """A state of random weights, as NumPy's arrays."""
+    rng, shapes = np.random.default_rng(0), jax.eval_shape(agent.init, KEY)
+    return jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape).astype(x.dtype), shapes)
 
 
 def steps(reward, terminated=False, mask=None, span=1, action=(0,), shown=None):
@@ -114,6 +120,16 @@ def test_the_target_is_a_hard_copy_made_once_a_period():
     assert not same(states[0].network, states[3].network)
 
 
+def test_with_no_target_period_a_target_follows_each_update():
+    def target(agent):
+        state = agent.update(agent.init(KEY), batch := steps([[1.0]]), CLOCK, KEY)[0]
+        return agent.targets(state, row(batch, 0))[0]
+
+    # Adam's first step takes the value from 0 to the learning rate.
+    found = jax.jit(target, compiler_options=RUN_ONCE)(learner())
+    assert found == pytest.approx(1 + 0.5 * 0.1, rel=1e-4)
+
+
 def test_the_two_dqns_differ_in_method():
     first, second = (
         train(agent, toys.Film(44), preset="paper", hidden=None, steps=16, target_period=period)
@@ -152,46 +168,99 @@ def test_a_sequences_loss_is_the_mean_over_its_real_steps():
     assert agent.loss(state.network, state, batch, KEY)[0] == ((1 + 0.5 * last) ** 2 + last**2) / 2
 
 
+def remembered(lstm, memory, x):
+    """One step of an LSTM."""
+    gates = np.concatenate([x, memory[0]]) @ lstm.gates.weight + lstm.gates.bias
+    i, f, g, o = np.split(gates, 4)
+    cell = special.expit(f) * memory[1] + special.expit(i) * np.tanh(g)
+    return special.expit(o) * np.tanh(cell), cell
+
+
+def along(network, shown):
+    """The values that the network `lstm` gives to one sequence, from an empty memory."""
+    memory, (head,), values = np.zeros((2, 4)), network.stack.layers, []
+    for x in shown[:, 0]:
+        memory = remembered(network.lstm, memory, x)
+        values.append(memory[0] @ head.weight + head.bias)
+    return np.array(values)
+
+
 @pytest.mark.parametrize(("primed", "terminates"), [(False, True), (True, True), (True, False)])
 def test_the_target_network_has_a_memory_of_its_own(primed, terminates):
-    agent = learner(DRQN, "mlp-lstm", target_period=9, prime_target=primed)
-    state = agent.init(KEY)._replace(target=agent.init(keys.from_seed(1)).network)
-    shown = jnp.float32([5, -1, 2]).reshape(3, 1, 1)
+    agent = learner(DRQN, Blueprint.of("lstm", hidden=(4,)), target_period=9, prime_target=primed)
+    state, shown = drawn(agent), np.float32([5, -1, 2]).reshape(3, 1, 1)
     now, then = (
         steps([[0.0]] * 2, [[False], [terminates]], shown=Features((), x))
         for x in (shown[:2], shown[1:])
     )
-    memory, expected = state.target.start(1), []
-    for one in shown[0 if primed and terminates else 1 :]:
-        memory, values = state.target.step(memory, Features((), one))
-        expected.append(0.5 * values.max())
-    returns = agent.returns(state, now._replace(next_obs=then.obs), None)
+    expected = 0.5 * along(state.target, shown[0 if primed and terminates else 1 :]).max(1)
+    returns = jax.jit(agent.returns, compiler_options=RUN_ONCE)(
+        state, now._replace(next_obs=then.obs), None
+    )
     np.testing.assert_allclose(
         returns.ravel(), [expected[-2], expected[-1] * (not terminates)], rtol=1e-4
     )
 
 
-@pytest.mark.parametrize("reward", [10.0, -10.0])
-def test_hard_attention_makes_a_draw_likelier_if_its_target_beats_the_baseline(reward):
-    inputs, network = Inputs(((16, 16, 1),)), Blueprint.of("attention", attention="hard")
-    agent = learner(DARQN, network, inputs, soft_share=0.0, discount=0.0)
-    picture = jax.random.uniform(jax.random.key(0), (1, 1, 16, 16, 1))
-    batch = steps([[reward]], shown=Features((picture,), jnp.zeros((1, 1, 0))))
-    state = agent.init(KEY)
+def test_a_sequence_is_valued_with_a_memory_that_starts_empty_and_is_carried():
+    agent = learner(DRQN, Blueprint.of("lstm", hidden=(4,)), discount=0.0)
+    state, shown = drawn(agent), np.float32([5, -1, 2]).reshape(3, 1, 1)
+    expected = 1 - along(state.network, shown)[:, 0]
+
+    def errors(state):
+        batch = steps([[1.0]] * 3, shown=Features((), shown))
+        return agent.loss(state.network, state, batch, KEY)[1]["errors"][:, 0]
+
+    np.testing.assert_allclose(jax.jit(errors, compiler_options=RUN_ONCE)(state), expected, 1e-5)
+
+
+@pytest.mark.parametrize("attention", ["soft", "hard"])
+def test_the_lstm_reads_the_places_that_its_last_state_attends_to(attention):
+    blueprint = Blueprint.of("attention", hidden=(3, 4), attention=attention)
+    network = drawn(learner(DARQN, blueprint, Inputs(((3, 3, 1),)))).network
+    pictures = np.random.default_rng(1).random((3, 1, 3, 3, 1), "f")
+
+    def watch(network):
+        shown, first = Features((pictures,), np.zeros((3, 1, 0), "f")), np.zeros((3, 1), bool)
+        return network.maps(pictures[:, 0]), network.watch(network.start(1), shown, first, KEY)[1]
+
+    maps, glances = jax.device_get(jax.jit(watch, compiler_options=RUN_ONCE)(network))
+    memory, layer = np.zeros((2, 4)), network.attention
+    for time, vectors in enumerate(maps.reshape(3, 9, -1)):
+        hidden = vectors @ layer.places.weight + layer.places.bias + memory[0] @ layer.query.weight
+        alpha = special.softmax(np.tanh(hidden) @ layer.score.weight[:, 0])
+        context = alpha @ vectors
+        if attention == "hard":
+            place = glances.weights[time].argmax()
+            assert glances.log_probability[time, 0] == pytest.approx(np.log(alpha[place]), 1e-5)
+            context = vectors[place]
+        memory = remembered(network.lstm, memory, context)
+        expected = memory[0] @ network.head.weight + network.head.bias
+        np.testing.assert_allclose(glances.values[time, 0], expected, atol=1e-5)
+
+
+def test_hard_attention_makes_a_draw_likelier_if_its_target_beats_the_baseline():
+    blueprint = Blueprint.of("attention", hidden=(3, 4), attention="hard")
+    agent = learner(DARQN, blueprint, Inputs(((3, 3, 1),)), soft_share=0.0, discount=0.0)
+    picture = np.random.default_rng(1).random((1, 1, 3, 3, 1), "f")
+    state, shown = drawn(agent), Features((picture,), np.zeros((1, 1, 0), "f"))
 
     def chance(network):
-        glances = network.watch(network.start(1), batch.obs.value, batch.obs.first, KEY)[1]
-        return glances.log_probability.sum()
+        glances = network.watch(network.start(1), shown, np.zeros((1, 1), bool), KEY)[1]
+        return glances.log_probability[0, 0], glances.baseline[0, 0]
 
-    def descent(agent):
+    def gradients(state, reward):
+        batch = steps([[reward]], shown=shown)
         gradient = jax.grad(agent.loss, has_aux=True)(state.network, state, batch, KEY)[0]
-        return jax.tree.map(jnp.negative, gradient)
+        return gradient, *jax.grad(chance, has_aux=True)(state.network)
 
-    likelier = jax.grad(chance)(state.network).attention
-    agreement = sum(jax.tree.leaves(jax.tree.map(jnp.vdot, descent(agent).attention, likelier)))
-    assert np.sign(agreement) == np.sign(reward) == np.sign(descent(agent).baseline.bias[0])
-    unscored = descent(dataclasses.replace(agent, score_weight=0.0))
-    assert not any(leaf.any() for leaf in jax.tree.leaves(unscored.attention))
+    gradients = jax.jit(gradients, compiler_options=RUN_ONCE)
+    for reward in (10.0, -10.0):
+        gradient, likelier, baseline = jax.device_get(gradients(state, reward))
+        assert gradient.baseline.bias[0] == pytest.approx(baseline - reward)
+        found, score = (jax.tree.leaves(each.attention) for each in (gradient, likelier))
+        for part, expected in zip(found, score, strict=True):  # so the TD error adds nothing
+            np.testing.assert_allclose(-part, 0.1 * (reward - baseline) * expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("agent", ["dqn-2013", "dqn", "drqn"])
