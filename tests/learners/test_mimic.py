@@ -58,6 +58,7 @@ def test_only_a_teachers_own_game_may_be_named():
     first = {"env": "A-v0", "env_args": {"size": 3}, "wrappers": ("flicker:0.5",)}
     for given in ({}, {"env": "A-v0"}, *origins.values()):
         assert chosen(given) == first
-    for given in ({"env": "C-v0"}, {"env_args": {"size": 4}}, origins["a"] | {"env": "B-v0"}):
+    others = {"env": "C-v0"}, {"env_args": {"size": 4}}, {"wrappers": ["delay:1"]}
+    for given in (*others, origins["a"] | {"env": "B-v0"}):
         with pytest.raises(rlcanon.UsageError, match="own environments: A-v0, B-v0"):
             chosen(given)

@@ -86,9 +86,10 @@ def first_game(
 ) -> dict[str, Any]:
     """The run is named and tuned for it."""
     games = games_of(settings, borrowed)
-    arguments, worn = parse_arguments(given.get("env_args", {})), tuple(given.get("wrappers", ()))
-    asked = EnvChoice(given.get("env", games[0].env), arguments, worn)
-    if not any(_describes(asked, game) for game in games):
+    asked = EnvChoice(given.get("env", games[0].env), parse_arguments(given.get("env_args", {})))
+    # Any game's wrapper may be given, since that is a way to name its code.
+    stray = [w for w in given.get("wrappers", ()) if all(w not in game.wrappers for game in games)]
+    if stray or not any(_describes(asked, game) for game in games):
         names = ", ".join(sorted({game.name for game in games}))
         raise UsageError(
             f"actor-mimic plays its teachers' own environments: {names}, with their arguments and "
@@ -102,10 +103,9 @@ def first_game(
 
 
 def _describes(asked: EnvChoice, game: EnvChoice) -> bool:
-    """It may leave out some of the game's arguments and wrappers, but adds and changes none."""
+    """It may leave out some of the game's arguments, but adds and changes none."""
     arguments, own = (set(each.to_json()["env_args"]) for each in (asked, game))
-    is_worn = all(wrapper in game.wrappers for wrapper in asked.wrappers)
-    return asked.name == game.name and arguments <= own and is_worn
+    return asked.name == game.name and arguments <= own
 
 
 def open_games(settings: MimicSettings, borrowed: "Borrowed") -> "Task":
