@@ -1,6 +1,7 @@
 """The benchmarks: in each, a few contenders and the job that each one is given."""
 
 import cases_episodic
+import cases_gpu
 import cases_off_policy
 import cases_policy_search
 import cases_product
@@ -25,6 +26,7 @@ CONTENDERS = {
     "rejax": ("run_rejax.py", "rejax"),
     "rejax:ppo": ("run_rejax_ppo.py", "rejax"),
     "evosax": ("run_evosax.py", "evosax"),
+    "torch": ("run_torch.py", "stable-baselines"),
 }
 PACKAGES = {
     "stable-baselines": [
@@ -220,6 +222,7 @@ CASES = {
     **cases_off_policy.CASES,
     **cases_episodic.CASES,
     **cases_product.CASES,
+    **cases_gpu.CASES,
     "mountaincar": _command("es", "--env", "MountainCar-v0", episodes=1000, seeds=range(10)),
     "swimmer": _command("es", "--env", "Swimmer-v5", episodes=10, seeds=range(5)),
 }

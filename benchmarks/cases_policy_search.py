@@ -38,7 +38,7 @@ def _seeds(rounds, more=None):
         "rejax, mapped": ("rejax:seeds", rejax | {"devices": 1}),
         "rejax, mapped on each core": ("rejax:seeds", rejax | {"devices": 2}),
     }
-    job = {"env": "CartPole-v1", "seeds": 16, "steps": rounds * _ROUND, "device": "cpu"}
+    job = {"env": "CartPole-v1", "seeds": 16, "steps": rounds * _ROUND}
     return Case(job, rows | (more or {}), seeds=range(1))
 
 

@@ -23,6 +23,7 @@ _PARTICULAR = {
     "mazebase": "rlcanon/TwoVsTwo-v0",
     "slate": "rlcanon/Recommender-v0",
 }
+_FIXED_LAYERS = {"mfec": "table_size", "ddm": "horizon"}  # what grows in their place
 _BRIEF = {"warmup_steps": 200, "replay_size": 20_000, "pretraining_rounds": 1}
 
 
@@ -34,12 +35,8 @@ def _row(agent, compiled, wide=False, side=0, **changes):
         given["env_args"] = [f"discrete={'continuous' not in recipe.actions}", f"side={side}"]
     usual = config.resolve({"agent": agent, "env": given["env"]}, {}, pixels=bool(side)).settings
     given |= {name: value for name, value in _BRIEF.items() if hasattr(usual, name)}
-    if wide and agent in ("mfec", "ddm"):  # their networks fix their layers
-        given |= (
-            {"features": 10 * usual.features}
-            if agent == "mfec"
-            else {"horizon": 10 * usual.horizon}
-        )
+    if wide and agent in _FIXED_LAYERS:
+        given[_FIXED_LAYERS[agent]] = 10 * getattr(usual, _FIXED_LAYERS[agent])
     elif wide:
         given["hidden"] = [10 * width for width in usual.hidden]
     plays = compiled and not (wide or side or changes)

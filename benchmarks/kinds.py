@@ -11,6 +11,7 @@ class Case:
     rows: dict  # label: (contender, what differs in its job)
     seeds: range = range(3)
     one_core: bool = False  # runs one to a core, side by side
+    on_gpu: bool = False
     warm: set = field(default_factory=set)  # labels that keep their compilation cache
 
 

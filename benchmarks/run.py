@@ -39,12 +39,14 @@ def measure(case, label, seed, cache, core=None):
     command = [interpreter(environment), HERE / "contenders" / script]
     library = contender.partition(":")[0]
     job = case.job | changes | {"library": library, "seed": seed, "launched": time.time()}
+    job["device"] = "cuda" if case.on_gpu else "cpu"
+    variables = {"JAX_PLATFORMS": job["device"], "XDG_CACHE_HOME": cache}
     pinned = [] if core is None else ["taskset", "-c", str(core)]
     done = subprocess.run(
         [*pinned, *command, json.dumps(job)],
         capture_output=True,
         text=True,
-        env=os.environ | {"XDG_CACHE_HOME": cache, "MPLCONFIGDIR": str(HERE / ".venvs" / "fonts")},
+        env=os.environ | variables | {"MPLCONFIGDIR": str(HERE / ".venvs" / "fonts")},
     )
     if done.returncode:
         sys.exit(f"{label} failed:\n{done.stderr}")
@@ -84,8 +86,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--only", action="append", metavar="ROW", help="Measure only this row")
+    parser.add_argument("--gpu", action="store_true", help="Run the GPU's cases, not the CPU's")
     options = parser.parse_args()
     if strays := set(options.cases) - set(CASES):
         parser.error(f"no case is named {', '.join(strays)}")
-    for name in options.cases or CASES:
+    for name in options.cases or [n for n, case in CASES.items() if case.on_gpu == options.gpu]:
         run(name, options.only)

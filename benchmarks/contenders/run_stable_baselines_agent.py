@@ -21,7 +21,7 @@ if "NoFrameskip" in job.env:
     policy, env = "CnnPolicy", VecFrameStack(make_atari_env(job.env, job.copies, job.seed), 4)
 else:
     policy, env = "MlpPolicy", make_vec_env(job.env, job.copies, job.seed)
-model = Agent(policy, env, seed=job.seed, device="cpu", **job.settings)
+model = Agent(policy, env, seed=job.seed, device=job.device, **job.settings)
 
 
 def judged(model):

@@ -1,5 +1,6 @@
 """Actor-Mimic's loss by hand, and the games that it accepts. Whole runs are in test_transfer.py."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import jax
@@ -11,6 +12,7 @@ from scipy import special
 
 import rlcanon
 from rlcanon.agents.actor_mimic import MimicSettings, first_game
+from rlcanon.api.assembling import assembled
 from rlcanon.core.actions import Choices
 from rlcanon.core.compiling import RUN_ONCE
 from rlcanon.core.features import Inputs
@@ -62,3 +64,14 @@ def test_only_a_teachers_own_game_may_be_named():
     for given in (*others, origins["a"] | {"env": "B-v0"}):
         with pytest.raises(rlcanon.UsageError, match="own environments: A-v0, B-v0"):
             chosen(given)
+
+
+def test_a_config_cannot_name_another_game_and_a_runs_own_is_accepted():
+    Path("mine.toml").write_text('agent = "actor-mimic"\nenv = "CartPole-v1"')
+    with pytest.raises(rlcanon.UsageError, match="plays its teachers' own environments"):
+        rlcanon.train(config="mine.toml", steps=12)
+    with assembled({"agent": "actor-mimic", "teacher": "pretrained/catch"}, Path("runs")) as ready:
+        own = ready.place() / "config.toml"
+    for given, game in (({}, "Catch"), ({"teacher": "pretrained/forage"}, "Forage")):
+        with assembled({"config": own} | given, Path("runs")) as ready:
+            assert ready.config.env.name == f"rlcanon/{game}-v0"

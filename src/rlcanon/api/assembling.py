@@ -101,12 +101,15 @@ def assembled(given: dict[str, Any], root: Path, folder: Path | None = None) -> 
         is_repeat = isinstance(config, str | Path) and not given.keys() & _BORROWING
         repeated = Path(str(config)).parent / runs.INPUTS if is_repeat else None
         lending = (folder or Path(scratch)) / runs.INPUTS, root, code, repeated
-        yield from _assemble(resolve, given, folder, lending)
+        # A run's own config describes what it borrowed, and is stale once that is replaced.
+        filed = {} if "format_version" in saved and given.keys() & _BORROWING else saved
+        yield from _assemble(resolve, given, filed, folder, lending)
 
 
 def _assemble(
     resolve: Callable[..., configs.Config],
     given: dict[str, Any],
+    filed: dict[str, Any],
     resumed: Path | None,
     lending: tuple[Path, Path, Sequence[Any], Path | None],
 ) -> Iterator[Ready]:
@@ -124,7 +127,7 @@ def _assemble(
     config = resolve()
     recipe, insisted = config.recipe, set(given)
     if recipe.inherits:
-        given |= recipe.inherits(config.settings, given, borrowed)  # `resolve` reads it too
+        given |= recipe.inherits(config.settings, filed | given, borrowed)  # `resolve` reads it too
         config = resolve()
     settings = config.settings
     task = recipe.opens(settings, borrowed) if recipe.opens else open_task(config.env, settings)

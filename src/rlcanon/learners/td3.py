@@ -12,7 +12,7 @@ from rlcanon.core.contracts import Learner, Policy
 from rlcanon.core.features import Inputs
 from rlcanon.core.records import Clock, Metrics, Obs, Step
 from rlcanon.core.spec import Spec
-from rlcanon.learners.critics import Critics, mu, q, squared_errors
+from rlcanon.learners.critics import Critics, bootstrapped, mu, q, squared_errors
 from rlcanon.learners.optimising import Trainee, minibatches, row
 from rlcanon.maths.weights import Weights
 from rlcanon.networks.blueprint import Blueprint
@@ -76,7 +76,7 @@ class TD3(Learner):
         values = jnp.stack(
             [q(critic, steps.next_obs, action) for critic in state.target_critics.tree]
         )
-        return steps.reward + self.discount * jnp.where(steps.terminated, 0, values.min(0))
+        return bootstrapped(steps, self.discount, values.min(0))
 
     def critic_loss(self, critics: Critics, steps: Step, targets: Array) -> Array:
         return squared_errors(critics, steps, targets)

@@ -15,7 +15,7 @@ from rlcanon.maths.weights import Weights
 
 
 class Old(NamedTuple):
-    """What the policy that acted made of each step."""
+    """What the weights that acted make of each step."""
 
     log_probability: Array
     advantage: Array
