@@ -30,8 +30,11 @@ from rlcanon.core.records import Obs
 from rlcanon.core.spec import Spec
 from rlcanon.envs import atari, doom
 from rlcanon.networks import NETWORKS, POLICY
+from rlcanon.networks.action_conditional import Predictor
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.policies import file
+from rlcanon.policies.forecasting import Design
+from rlcanon.policies.foreseeing import Foreseeing
 from rlcanon.policies.kinds import Centred, Clipped, Greedy, Stacked, Standardised, layers
 from rlcanon.policies.multitask import Student
 from rlcanon.policies.trained import Origin
@@ -390,6 +393,20 @@ def test_a_discrete_module_learns_through_its_outputs_and_is_saved_whole():
     torch.save(module, saved := io.BytesIO())
     again = torch.load(io.BytesIO(saved.getvalue()), weights_only=False)
     assert torch.equal(again(seen), wanted - 1)
+
+
+def test_a_policy_that_notes_its_own_actions_has_outputs():
+    pytest.importorskip("torch")
+    acting = built(spaces.Box(0, 1, (16, 16, 1)), spaces.Discrete(4), frames=2)
+    design = Design(
+        Blueprint.of("predictor", Predictor, hidden=(2,)), (16, 16, 1), acting.spec.actions, 2, True
+    )
+    shapes = jax.eval_shape(design.build, jax.random.key(0))
+    whole = Foreseeing(acting.policy, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
+    module = rlcanon.TrainedPolicy(whole, acting.spec, ORIGIN).to_torch()
+    first, second = np.random.default_rng(0).random((2, 20, 16, 16, 1), np.float32)
+    memory = module(first)[1]
+    assert module.outputs(second, memory).argmax(1).equal(module(second, memory=memory)[0])
 
 
 def test_a_module_names_what_does_not_fit():

@@ -84,7 +84,8 @@ def acting(policy: Policy, spec: Spec, masked: bool, unfinished: bool = False) -
         time = time if jax.tree.leaves(start) else jnp.zeros(1, jnp.int32)  # as in `act`
         obs = Obs(tuple(x[None] for x in value), mask, time).encoded(spec)
         key = jnp.asarray(keys.from_seed(0))
-        kept, action, _ = whole(select(obs.first, start, kept), obs, key)
+        kept, action, extras = whole(select(obs.first, start, kept), obs, key)
+        action = jax.tree.leaves(extras)[-1] if unfinished else action
         return action[0], _packed(kept, time + 1)
 
     action, next_memory = translate(graph, step, *weights, *given, (memory, np.float32))
@@ -104,13 +105,16 @@ def acting(policy: Policy, spec: Spec, masked: bool, unfinished: bool = False) -
 
 
 class _Outputs(Policy):
+    """Its extras are the network's outputs. The policies around it still get an action."""
+
     core: Greedy | Columns
 
     def start(self, slots: Array) -> Any:
         return self.core.start(slots)
 
     def __call__(self, memory: Any, obs: Obs, key: Array) -> tuple[Any, Array, Any]:
-        return *self.core.network.step(memory, obs.value), ()
+        kept, action, _ = self.core(memory, obs, key)
+        return kept, action, self.core.network.step(memory, obs.value)[1]
 
 
 @contextlib.contextmanager
