@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,9 @@ import numpy as np
 from rlcanon.agents import config as configs
 from rlcanon.core import files, runs, usercode
 from rlcanon.core.errors import UsageError
-from rlcanon.core.settings import flag, spell
+from rlcanon.core.settings import spell
 from rlcanon.maths import statistics
+from rlcanon.training.display import latest_report
 from rlcanon.training.logbook import EVALUATIONS, METRICS, read_table
 
 _TASK = "env", "env_args", "wrappers", "max_steps"
@@ -54,7 +56,18 @@ class Record:
     def task(self) -> str:
         parts = self.config | {"env": usercode.spelling(self.config["env"])}
         parts["env_args"] = sorted(parts.get("env_args", ()))
-        return " ".join(f"{flag(key)} {_text(parts[key])}" for key in _TASK if parts.get(key))
+        return ", ".join(f"{key} {_text(parts[key])}" for key in _TASK if parts.get(key))
+
+    @property
+    def is_finished(self) -> bool:
+        """It has spent its budget, or nearly."""
+        used, config = latest_report(self.folder), self.config
+        used["steps"] = self.curve["steps"][-1]
+        if "episodes" in used and "generations" in config:
+            a_generation = config.get("population", 1) * config.get("episodes_per_member", 1)
+            used["generations"] = used["episodes"] / a_generation
+        units = config.keys() & configs.BUDGETS
+        return all(used.get(unit, math.inf) * _LEEWAY >= config[unit] for unit in units)
 
 
 def compare(
@@ -63,7 +76,7 @@ def compare(
     """Statistics over each model's seeds, a figure of learning curves, and one HTML report.
 
     A name means the seeds of its newest launch, and a list of runs counts as one model. `code`
-    names environments and networks of your own, without which a model gets no GIF.
+    names environments, wrappers and networks of your own, without which a model gets no GIF.
     """
     if not models:
         raise UsageError("Name the models to compare. `rlcanon list models` shows them.")
@@ -72,8 +85,10 @@ def compare(
     groups: dict[str, list[Record]] = {}
     for model in models:
         label, folders = _runs_of(model)
-        if any({*folders} & {record.folder for record in each} for each in groups.values()):
-            raise UsageError(f"{label} has a run that an earlier model has too. Name each once.")
+        named = [*folders, *(record.folder for each in groups.values() for record in each)]
+        if len(set(named)) < len(named):
+            raise UsageError(f"{label} has a run that is named already. Name each once.")
+        label = f"{folders[0]} and on" if label in groups else label
         groups[label] = [Record.read(folder) for folder in folders]
 
     results: dict[str, Any] = {
@@ -94,7 +109,10 @@ def compare(
 
 
 def _runs_of(model: Any) -> tuple[str, list[Path]]:
-    if isinstance(model, list | tuple) and model:
+    listed = model if isinstance(model, list | tuple) else [model]
+    if not listed or not all(isinstance(each, str | os.PathLike) and each for each in listed):
+        raise UsageError(f"A model is a name, a folder, a run or a list of runs, not {model!r}.")
+    if listed is model:
         folders = [runs.find_folder(each, runs.CONFIG).resolve() for each in model]
         return f"{folders[0].parent.name}/{folders[0].name} and on", folders
     if Path(model).is_file() and str(model) not in runs.models(runs.CONFIG):
@@ -124,26 +142,37 @@ def _improvement(first: str, second: str, groups: dict[str, list[Record]]) -> di
 
 def _differences(groups: dict[str, list[Record]]) -> dict[str, list[str]]:
     """Settings that two models both have are compared, and so are those that only one has."""
-    each = [records[0].config for records in groups.values()]
-    names = dict.fromkeys(name for config in each for name in config if name != "seed")
-    rows = {name: [_text(config.get(name, "")) for config in each] for name in names}
-    return {name: values for name, values in rows.items() if len(set(values)) > 1}
+
+    def cell(name: str, records: list[Record]) -> str:
+        return " / ".join(dict.fromkeys(_text(r.config.get(name, "")) for r in records))
+
+    every = [record for each in groups.values() for record in each]
+    names = dict.fromkeys(name for record in every for name in record.config if name != "seed")
+    return {
+        name: [cell(name, records) for records in groups.values()]
+        for name in names
+        if cell(name, every) != cell(name, every[:1])
+    }
 
 
 def _warnings(groups: dict[str, list[Record]]) -> list[str]:
     records, found = [record for each in groups.values() for record in each], []
     if len({record.task for record in records}) > 1:
-        tasks = "; ".join(f"{label}: {each[0].task}" for label, each in groups.items())
-        found.append(f"Not comparable: the environments differ. {tasks}")
+        tasks = dict.fromkeys(f"{label}: {r.task}" for label in groups for r in groups[label])
+        found.append(f"Not comparable: the environments differ. {'; '.join(tasks)}")
     steps = [record.curve["steps"][-1] for record in records]
     budgets = {tuple(record.config.get(unit) for unit in configs.BUDGETS) for record in records}
-    unfinished = [r for r in records if r.curve["steps"][-1] < r.config.get("steps", 0) / _LEEWAY]
-    if (len(budgets) > 1 or unfinished) and max(steps) > _LEEWAY * min(steps):
+    if len(budgets) > 1 and max(steps) > _LEEWAY * min(steps):
         found.append(
-            f"Not comparable at their ends: the budgets differ, or a run is unfinished. They took "
-            f"from {min(steps):,.0f} to {max(steps):,.0f} steps, so read the curves."
+            f"Not comparable at their ends: the budgets differ. The runs took from "
+            f"{min(steps):,.0f} to {max(steps):,.0f} steps, so read the curves."
         )
     for label, each in groups.items():
+        if early := [record.folder.name for record in each if not record.is_finished]:
+            found.append(
+                f"Not comparable at its end: {label} is unfinished (run {', '.join(early)}). "
+                "Resume it, or read the curves."
+            )
         if not all(record.is_evaluated for record in each):
             found.append(f"{label} made no evaluation, so its returns include exploration.")
         if len({record.config["seed"] for record in each}) < 3:

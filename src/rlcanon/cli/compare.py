@@ -16,7 +16,7 @@ def run(words: list[str]) -> dict[str, Any]:
         "--env",
         action="append",
         metavar="FILE.py:NAME",
-        help="An environment or network of your own, for the GIFs; may be repeated",
+        help="An environment, wrapper or network of your own, for the GIFs; may be repeated",
     )
     options = parser.parse(words)
 

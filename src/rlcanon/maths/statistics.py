@@ -1,5 +1,7 @@
 """Intervals that stay honest for a handful of seeds."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +9,7 @@ import numpy as np
 from scipy import stats
 
 CONFIDENCE = 0.95
+_MOST_SPLITS = 20_000  # which 8 seeds against 8 stay under
 
 
 class Interval(NamedTuple):
@@ -45,6 +48,13 @@ def iqm_interval(sample: Sequence[float]) -> Interval:
 def improvement(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
     """The chance that one of the first beats one of the second, ties being halves; its p-value."""
     wins, p_value = stats.mannwhitneyu(first, second)
+    fewer = min(len(first), len(second))
+    if math.comb(len(first) + len(second), fewer) <= _MOST_SPLITS:
+        # With ties SciPy approximates, and finds p = 0.047 where 3 against 3 allow only 0.1.
+        ranks = stats.rankdata([*first, *second])
+        ranks -= ranks.mean()
+        sums = np.abs([sum(side) for side in itertools.combinations(ranks.tolist(), fewer)])
+        p_value = np.mean(sums >= abs(ranks[: len(first)].sum()))
     return float(wins) / (len(first) * len(second)), float(np.nan_to_num(p_value, nan=1))
 
 
