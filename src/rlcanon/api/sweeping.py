@@ -2,10 +2,13 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import math
-import sys
-from collections.abc import Mapping
+import traceback
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,14 +18,17 @@ import tomli_w
 
 from rlcanon.agents import config as configs
 from rlcanon.agents import search_space
+from rlcanon.api.assembling import assembled
 from rlcanon.api.seeds import Errand, clone
-from rlcanon.api.training import CODE, find_resumable, prepare
+from rlcanon.api.training import CODE, find_resumable
 from rlcanon.core import files, runs
 from rlcanon.core.crew import Crew, hire
 from rlcanon.core.errors import RunFailed, UsageError
 from rlcanon.core.settings import Settings, convert, number, spell
 
-SWEEPS, SPACE, WINNER, STAGES = Path("sweeps"), "space.toml", "best.toml", 4
+SWEEPS, SPACE, PLAN, WINNER = Path("sweeps"), "space.toml", "plan.toml", "best.toml"
+STAGES, _ERROR = 4, "error.txt"
+_USUAL_PLAN = {"trials": 20, "seeds": 3, "prune": True}
 _FRESH = 100_000  # the checks' seeds lie this far beyond the trials'
 
 
@@ -30,10 +36,10 @@ def sweep(
     agent: Any = None,
     env: Any = None,
     *,
-    trials: int = 20,
+    trials: int | None = None,
     space: str | Path | Mapping[str, Any] | None = None,
-    seeds: int = 3,
-    prune: bool = True,
+    seeds: int | None = None,
+    prune: bool | None = None,
     jobs: int | None = None,
     ray: bool | str | None = None,
     resume: bool = False,
@@ -43,58 +49,76 @@ def sweep(
 ) -> dict[str, Any]:
     """Tunes an agent, checks the winner on `seeds` fresh seeds, and writes it as a config.
 
-    `options` are those of `train`, and a setting that is given there is not tuned. `trials` is a
-    total, also with `resume`. It returns what it saves as results.json.
+    `options` are those of `train`, and a setting that is given there is not tuned. By default
+    there are 20 `trials`, with pruning, and 3 `seeds`; with `resume` they are as before, and
+    `trials` is a total. It returns what it saves as results.json.
     """
-    trials, seeds = number("trials", int, trials, 1, _FRESH), number("seeds", int, seeds, 0, 1000)
-    import optuna
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-
+    plan: dict[str, Any] = {} if prune is None else {"prune": bool(prune)}
+    plan |= {} if trials is None else {"trials": number("trials", int, trials, 1, _FRESH)}
+    plan |= {} if seeds is None else {"seeds": number("seeds", int, seeds, 0, 1000)}
+    written = search_space.read(Path(space)) if isinstance(space, str | Path) else space
     given = {"agent": agent, "env": env} | options
     given = {configs.setting_name(key): v for key, v in given.items() if v is not None}
-    if resume and space is not None:
-        raise UsageError("A resumed sweep keeps its space. Leave out --space, or start a new one.")
-    errand = Errand.of({key: given[key] for key in given.keys() & CODE})
-    with hire(max(trials, seeds), jobs, ray) as crew:
-        root = Path(sweeps_dir)
-        folder = _reopen(given, root) if resume else _begin(given, space, root)
+    callback, runs_dir = given.pop("callback", None), Path(given.pop("runs_dir", runs.RUNS))
+    errand = Errand.of({key: given[key] for key in given.keys() & CODE} | {"callback": callback})
+
+    root = Path(sweeps_dir)
+    folder = _reopen(given, written, root) if resume else None
+    before = configs.read(folder / PLAN) if folder and (folder / PLAN).exists() else {}
+    plan = _USUAL_PLAN | before | plan
+    with hire(max(plan["trials"], plan["seeds"]), jobs, ray) as crew:
+        folder = folder or _begin(given, written, root, runs_dir)
         with _locked(folder):
-            return _Sweep(optuna, folder, errand, crew, prune, progress).run(trials, seeds)
+            files.write_atomically(folder / PLAN, tomli_w.dumps(plan).encode())
+            return _Sweep(folder, errand, crew, progress, **plan).run()
 
 
-def _begin(given: dict[str, Any], space: Any, root: Path) -> Path:
-    written = (
-        space if space is None or isinstance(space, Mapping) else search_space.read(Path(space))
-    )
-    if given.get("eval_episodes") in (0, "0"):
-        raise UsageError("A sweep scores its trials by evaluation, so --eval-episodes cannot be 0.")
-
-    def place(config: configs.Config) -> Path:
-        ranges = search_space.usual(config.settings, given) if written is None else written
-        checked = search_space.checked(ranges, config.settings)
-        for name in checked.keys() & given.keys():
+def _begin(
+    given: dict[str, Any], written: Mapping[str, Any] | None, root: Path, runs_dir: Path
+) -> Path:
+    with assembled(given, runs_dir) as ready:
+        settings = ready.config.settings
+        if settings.eval_episodes == 0:
+            raise UsageError("A sweep scores trials by evaluation, so --eval-episodes cannot be 0.")
+        ranges = search_space.usual(settings, ready.agent, given) if written is None else written
+        space = search_space.checked(ranges, settings)
+        for name in space.keys() & given.keys():
             raise UsageError(f"{name} is both given and in the space. Leave out one of them.")
-        folder = runs.new_folder(config.model_name, root)
-        files.write_atomically(folder / SPACE, tomli_w.dumps(checked).encode())
-        return folder
+        if layers := space.keys() & {"hidden", "activation"}:
+            from rlcanon.agents.assembly import assemble
 
-    return prepare(place, **given)
+            assemble(ready.config, ready.task, ready.borrowed, layers)  # refuses if they are fixed
+        folder = ready.place(lambda config: runs.new_folder(config.model_name, root))
+    files.write_atomically(folder / SPACE, tomli_w.dumps(space).encode())
+    return folder
 
 
-def _reopen(given: dict[str, Any], root: Path) -> Path:
-    if not runs.models(SPACE, root) and "model_name" not in given:
+def _reopen(given: dict[str, Any], written: Mapping[str, Any] | None, root: Path) -> Path:
+    """The command that began a sweep also resumes it."""
+    own = dict(given)
+    asked = configs.read(Path(own.pop("config"))) if "config" in own else {}
+    name = own.pop("model_name", None) or asked.get("model_name")
+    if not runs.models(SPACE, root) and name is None:
         raise UsageError(f"There is no sweep in {root.absolute()} to resume.")
-    folder = find_resumable(given.get("model_name"), given, root)
+    folder = find_resumable(name, asked | own, root)
     if not (folder / SPACE).exists():
         raise UsageError(f"{folder} is not a sweep.")
     saved = configs.read(folder / runs.CONFIG)
-    own = {key: value for key, value in given.items() if key not in ("model_name", "code")}
-    config = configs.resolve(own, saved, folder, resuming=True)
+    config = _resolved(own, configs.overlay(saved, asked), folder)
     configs.check_resumable(config, saved)
     if saved.get(config.settings.budget[0]) != config.settings.budget[1]:
         raise UsageError("A resumed sweep keeps its budget, or its trials could not be compared.")
+    space = search_space.read(folder / SPACE)
+    if written is not None and search_space.checked(written, config.settings) != space:
+        raise UsageError("A resumed sweep keeps its space. Leave out --space, or start a new one.")
     return folder
+
+
+def _resolved(given: Mapping[str, Any], saved: Mapping[str, Any], folder: Path) -> configs.Config:
+    code = given.get("code", ())
+    named = configs.named_among(code if isinstance(code, list | tuple) else [code], saved)
+    named |= {key: value for key, value in given.items() if key not in ("code", "callback")}
+    return configs.resolve(named, saved, folder, resuming=True)
 
 
 @contextlib.contextmanager
@@ -108,49 +132,52 @@ def _locked(folder: Path) -> Any:
 
 @dataclass
 class _Sweep:
-    optuna: Any
     folder: Path
     errand: Errand
     crew: Crew
-    prune: bool
     progress: bool
+    trials: int
+    seeds: int
+    prune: bool
 
     def __post_init__(self) -> None:
-        saved, optuna = configs.read(self.folder / runs.CONFIG), self.optuna
-        code = {key: value for key, value in self.errand.given.items() if key != "code"}
-        self.settings: Settings = configs.resolve(code, saved, self.folder, resuming=True).settings
+        with warnings.catch_warnings():  # in a notebook, about a bar of Optuna's that is not used
+            warnings.filterwarnings("ignore", "IProgress not found")
+            import optuna
+
+        from rlcanon.training.display import Overview
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.saved = configs.read(self.folder / runs.CONFIG)
+        self.settings: Settings = _resolved(self.errand.given, self.saved, self.folder).settings
         self.space, self.states = search_space.read(self.folder / SPACE), optuna.trial.TrialState
-        journal = optuna.storages.journal.JournalFileBackend(
-            str(self.folder / "journal.log"), _NoLock()
-        )
-        self.study = optuna.create_study(
+        self.sampler = functools.partial(optuna.samplers.TPESampler, n_startup_trials=6)
+        lock: Any = _NoLock()
+        journal = optuna.storages.journal.JournalFileBackend(str(self.folder / "journal.log"), lock)
+        self.study: Any = optuna.create_study(
             study_name="sweep",
             storage=optuna.storages.JournalStorage(journal),
             direction="maximize",
             pruner=optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=1),
             load_if_exists=True,
         )
+        ended = len(self.counted())
+        total = max(self.trials, ended) + self.seeds
+        self.display = Overview(self.progress, self.settings.budget, total, ended)
 
-    def run(self, trials: int, seeds: int) -> dict[str, Any]:
-        self.say(f"Tuning {', '.join(self.space)} over {trials} trials, in {self.folder}")
+    def run(self) -> dict[str, Any]:
+        say = self.display.say
+        say(f"Tuning {', '.join(self.space)} over {self.trials} trials, in {self.folder}")
         self.recover()
-        with self.crew.threads() as threads:
-            # In waves, so that what Optuna knows never depends on which job ends first.
-            while (left := trials - len(self.counted())) > 0:
-                seed = (self.settings.seed + len(self.counted())) % 2**32
-                self.study.sampler = self.optuna.samplers.TPESampler(n_startup_trials=6, seed=seed)
-                wave = [self.ask() for _ in range(min(left, self.crew.size))]
-                for trial, outcome in zip(wave, list(threads.map(self.attempt, wave)), strict=True):
-                    self.tell(trial, *outcome)
-            if not self.study.get_trials(states=[self.states.COMPLETE]):
-                raise RunFailed(
-                    f"Every trial failed. The first: {self.counted()[0].user_attrs['error']}"
-                )
-            best = self.study.best_trial
-            saved = configs.read(self.folder / runs.CONFIG)
-            winner = tomli_w.dumps(configs.overlay(saved, self.typed(best.params)))
-            files.write_atomically(self.folder / WINNER, winner.encode())
-            checks = list(threads.map(lambda index: self.check(best, index), range(seeds)))
+        try:
+            with self.display, self.crew.threads() as threads:
+                best = self.search(threads)
+                winner = tomli_w.dumps(configs.overlay(self.saved, self.typed(best.params)))
+                files.write_atomically(self.folder / WINNER, winner.encode())
+                checks = list(threads.map(self.check, self.checks(best)))
+        except KeyboardInterrupt:
+            say("The sweep stopped early. To go on, give the same command with --resume.")
+            raise
 
         results = {
             "path": str(self.folder),
@@ -162,14 +189,31 @@ class _Sweep:
             },
             "fresh_scores": checks,
             "trials": [
-                {"trial": each.number, "state": _outcome(each), "score": each.value}
+                {"trial": each.number, "state": each.state.name.lower(), "score": each.value}
                 | {"settings": self.typed(each.params), **each.user_attrs}
+                | ({"state": "fail", "score": None} if "error" in each.user_attrs else {})
                 for each in self.counted()
             ],
         }
         text = json.dumps(results, indent=1)
         files.write_atomically(self.folder / "results.json", text.encode())
         return json.loads(text)
+
+    def search(self, threads: Executor) -> Any:
+        """In waves, so that what Optuna knows never depends on which job ends first."""
+        while (left := self.trials - len(self.counted())) > 0:
+            seed = (self.settings.seed + len(self.counted())) % 2**32
+            self.study.sampler = self.sampler(seed=seed)
+            wave = [self.ask() for _ in range(min(left, self.crew.size))]
+            for trial, outcome in zip(wave, list(threads.map(self.attempt, wave)), strict=True):
+                self.tell(trial, *outcome)
+        if not self.study.get_trials(states=[self.states.COMPLETE]):
+            first = self.counted()[0]
+            raise RunFailed(
+                f"Every trial failed. The first: {first.user_attrs['error']}\n"
+                f"Its traceback is in {self.place(first) / _ERROR}."
+            )
+        return self.study.best_trial
 
     def recover(self) -> None:
         """An interrupted trial is made again. The very first has the settings as they stand."""
@@ -198,67 +242,84 @@ class _Sweep:
                 suggest(name, **entry)
         return trial
 
+    def place(self, trial: Any) -> Path:
+        return self.folder / "trials" / f"{trial.number:03}"
+
     def attempt(self, trial: Any) -> tuple[Any, Any]:
         """Its state, and its score or its error. All trials have one seed, and so the same luck."""
-        unit, amount = self.settings.budget
-        stages, used = STAGES if self.prune else 1, dict.fromkeys([unit], 0.0)
         try:
-            folder = clone(
-                self.folder,
-                self.folder / "trials" / f"{trial.number:03}",
-                **self.typed(trial.params),
-                eval_every=0,
-            )
-            for stage in range(1, stages + 1):
-                share = amount * stage / stages
-                share = share if unit == "minutes" else math.ceil(share)
-                if share > used[unit]:  # a long round may have passed it already
-                    errand = dataclasses.replace(
-                        self.errand, given={**self.errand.given, unit: share}
-                    )
-                    run = self.crew.run(errand, folder)
-                    used |= {"steps": run["steps"], "max_episodes": run["episodes"]}
-                    used |= {"minutes": run["seconds"] / 60, "generations": share}
-                trial.report(score := _last_evaluation(folder), stage - 1)
-                if stage < stages and trial.should_prune():
-                    return self.states.PRUNED, score
+            with self.display.following(f"trial {trial.number}", self.place(trial)):
+                for stage, score in self.scores(trial):
+                    trial.report(score, stage - 1)
+                    if stage < STAGES and trial.should_prune():
+                        return self.states.PRUNED, score
         except Exception as error:
             return self.states.FAIL, error
         return self.states.COMPLETE, score
 
+    def scores(self, trial: Any) -> Iterator[tuple[int, float]]:
+        """After each stage. What an earlier trial with these settings scored is not trained for."""
+        folder = clone(self.folder, self.place(trial), **self.typed(trial.params), eval_every=0)
+        twins = [each for each in self.counted() if each.params == trial.params]
+        known = {step + 1: x for twin in twins for step, x in twin.intermediate_values.items()}
+        unit, amount = self.settings.budget
+        used = {unit: 0.0}
+        for stage in range(1 if self.prune else STAGES, STAGES + 1):
+            share = amount * stage / STAGES
+            share = share if unit == "minutes" else math.ceil(share)
+            if stage not in known and share > used[unit]:  # a long round may have passed it
+                errand = dataclasses.replace(self.errand, given={**self.errand.given, unit: share})
+                try:
+                    run = self.crew.run(errand, folder)
+                except UsageError:  # an agent may refuse a budget that ends in its pre-training
+                    if stage == STAGES:
+                        raise
+                    continue
+                used = {"steps": run["steps"], "max_episodes": run["episodes"]}
+                used |= {"minutes": run["seconds"] / 60, "generations": share}
+            yield stage, known[stage] if stage in known else _last_evaluation(folder)
+
     def tell(self, trial: Any, state: Any, outcome: Any) -> None:
         if state == self.states.FAIL:
-            trial.set_user_attr("error", words := f"{type(outcome).__name__}: {outcome}")
+            is_ours = isinstance(outcome, UsageError | RunFailed)
+            words = f"{outcome}" if is_ours else f"{type(outcome).__name__}: {outcome}"
+            trial.set_user_attr("error", words)
+            story = "".join(traceback.format_exception(outcome))
+            files.write_atomically(self.place(trial) / _ERROR, story.encode())
         else:
             words = f"{outcome:,.5g}"
         if state == self.states.COMPLETE:
             self.study.tell(trial, outcome)
         else:  # Optuna learns nothing from what it calls a failure, and would try it again
             self.study.tell(trial, state=self.states.PRUNED)
-        chosen = ", ".join(
-            f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in trial.params.items()
-        )
-        self.say(f"Trial {trial.number}: {state.name.lower()}, {words} ({chosen})")
+        chosen = spelled(self.typed(trial.params))
+        self.display.say(f"Trial {trial.number}: {state.name.lower()}, {words} ({chosen})")
 
-    def check(self, best: Any, index: int) -> float | None:
-        """The winner's score with a seed that took no part in choosing it; None if that fails."""
-        seed = (self.settings.seed + _FRESH + index) % 2**32
-        folder = self.folder / f"check-{best.number:03}" / f"{index + 1:03}"
-        if not (folder / runs.CONFIG).exists():
-            clone(self.folder, folder, **self.typed(best.params), seed=seed, eval_every=0)
+    def checks(self, best: Any) -> list[Path]:
+        """One launch of the winner, with seeds that took no part in choosing it."""
+        launch = self.folder / f"check-{best.number:03}"
+        folders = [launch / f"{index + 1:03}" for index in range(self.seeds)]
+        for seed, folder in enumerate(folders, self.settings.seed + _FRESH):
+            if not (folder / runs.CONFIG).exists():
+                changes = self.typed(best.params) | {"seed": seed % 2**32, "eval_every": 0}
+                clone(self.folder, folder, **changes)
+        runs.mark_launch(folders)
+        if folders:
+            self.display.say(f"Training trial {best.number} again on fresh seeds, in {launch}")
+        return folders
+
+    def check(self, folder: Path) -> float | None:
+        """The run's score, or None if it fails."""
         try:
-            self.crew.run(self.errand, folder)
+            with self.display.following(f"check {folder.name}", folder):
+                self.crew.run(self.errand, folder)
         except RunFailed as error:
-            self.say(f"The winner failed with seed {seed}: {error}")
+            self.display.say(f"The winner failed in {folder}: {error}")
             return None
         return _last_evaluation(folder)
 
     def typed(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         return {name: convert(type(self.settings), name, value) for name, value in chosen.items()}
-
-    def say(self, text: str) -> None:
-        if self.progress:
-            print(text, file=sys.stderr, flush=True)
 
 
 class _NoLock:
@@ -271,8 +332,14 @@ class _NoLock:
         pass
 
 
-def _outcome(trial: Any) -> str:
-    return "fail" if "error" in trial.user_attrs else trial.state.name.lower()
+def spelled(chosen: Mapping[str, Any]) -> str:
+    """Settings for the eye, so rounded."""
+
+    def text(value: Any) -> str:
+        value = tuple(value) if isinstance(value, list) else value
+        return f"{value:.3g}" if isinstance(value, float) else spell(value)
+
+    return ", ".join(f"{name} {text(value)}" for name, value in chosen.items())
 
 
 def _holds(entry: Any, value: Any) -> bool:

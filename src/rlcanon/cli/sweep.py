@@ -4,29 +4,28 @@ import shlex
 import statistics
 from typing import Any
 
-from rlcanon.api.sweeping import SWEEPS, sweep
+from rlcanon.api.sweeping import SWEEPS, spelled, sweep
 from rlcanon.cli.train import code_words, parser_for
-from rlcanon.core.settings import flag, spell
 
 
 def run(words: list[str]) -> dict[str, Any]:
     parser = parser_for("sweep", words, SWEEPS)
-    parser.add_argument("--trials", metavar="N", help="In all, also on --resume (default: 20)")
+    parser.add_argument("--trials", metavar="N", help="In all (default: 20, or as before --resume)")
     parser.add_argument("--space", metavar="FILE", help="The settings to try, as TOML")
-    parser.add_argument("--no-prune", dest="prune", action="store_false", help="End no trial early")
+    parser.add_argument(
+        "--no-prune", dest="prune", action="store_false", default=None, help="End no trial early"
+    )
     options = parser.parse(words)
     results = sweep(**options)
 
     best, fresh = results["best"], results["fresh_scores"]
-    chosen = (
-        f"{flag(name)} {spell(tuple(v) if isinstance(v, list) else v)}"
-        for name, v in best["settings"].items()
-    )
-    print(f"Trial {best['trial']} won, with {best['score']:,.5g}: {' '.join(chosen)}")
-    if fresh:
-        each = ", ".join("failed" if score is None else f"{score:,.5g}" for score in fresh)
+    print(f"Trial {best['trial']} won, with {best['score']:,.5g}: {spelled(best['settings'])}")
+    each = ", ".join("failed" if score is None else f"{score:,.5g}" for score in fresh)
+    if len(fresh) == 1:
+        print(f"On a fresh seed: {each}.")
+    elif fresh:
         mean = "" if None in fresh else f", or {statistics.mean(fresh):,.5g} on average"
-        print(f"On fresh seeds it scores {each}{mean}.")
+        print(f"On fresh seeds: {each}{mean}.")
     agent = [options["agent"]] if ":" in options.get("agent", "") else []
     print(
         "Next:",
