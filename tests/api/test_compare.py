@@ -121,6 +121,7 @@ def test_lists_of_runs_stay_apart_and_show_what_differs_within(unwritten):
     [
         (["a", "runs/a/002"], "Name each once"),
         ([["runs/a/001", "runs/a/001"]], "Name each once"),
+        (["pretrained/pendulum"], "no record of its training"),
         ([[]], "A model is a name"),
         ([3], "A model is a name"),
         ([""], "A model is a name"),

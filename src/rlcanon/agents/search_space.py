@@ -38,7 +38,7 @@ def usual(settings: Settings, agent: "Agent", given: Collection[str] = ()) -> Sp
     left_out = {*given, *_idle(settings, agent)}
     for name, value in vars(settings).items():
         value = unset.get(name) if value is None else value
-        if name in left_out or not value or kinds(type(settings))[name] is not float:
+        if name in left_out or not value or not isinstance(value, float):
             continue
         bounds = settings.__dataclass_fields__[name].metadata.get("bounds", {})
         least = bounds.get("at least", math.nextafter(bounds.get("above", 0), math.inf))

@@ -115,7 +115,8 @@ def _runs_of(model: Any) -> tuple[str, list[Path]]:
     if listed is model:
         folders = [runs.find_folder(each, runs.CONFIG).resolve() for each in model]
         return f"{folders[0].parent.name}/{folders[0].name} and on", folders
-    if Path(model).is_file() and str(model) not in runs.models(runs.CONFIG):
+    is_policy = Path(model).is_file() or Path(model).as_posix() in runs.pretrained()
+    if is_policy and str(model) not in runs.models(runs.CONFIG):
         if not (Path(model).parent / runs.CONFIG).exists():
             raise UsageError(f"{model} is a policy alone, with no record of its training.")
         model = Path(model).parent

@@ -140,7 +140,8 @@ def _curves(groups: Mapping[str, Sequence[Any]]) -> bytes:
         {"color": f"C{index}", "linestyle": _DASHES[index // 10 % len(_DASHES)]}
         for index in range(len(groups))
     ]
-    for half, along in zip(np.ravel(figure.subfigures(1, 2)), ("steps", "seconds"), strict=True):
+    halves: Any = figure.subfigures(1, 2)
+    for half, along in zip(halves, ("steps", "seconds"), strict=True):
         axes = half.subplots()
         for records, mean, style in zip(groups.values(), means, styles, strict=True):
             for xs, ys in ((record.curve[along], record.curve["return"]) for record in records):
@@ -157,7 +158,7 @@ def _curves(groups: Mapping[str, Sequence[Any]]) -> bytes:
         axes.set_title("thin: seeds; thick: their mean, with its 95% interval", fontsize="small")
         ends = [record.curve[along][-1] for records in groups.values() for record in records]
         if max(ends) > _WIDEST * min(ends) > 0:
-            axes.set_xscale("log")
+            axes.set(xscale="log", xlabel=f"{axes.get_xlabel()} (logarithmic)")
             axes.xaxis.set_minor_formatter("")
         else:
             axes.set_xlim(left=0)

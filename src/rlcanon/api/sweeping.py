@@ -144,6 +144,7 @@ class _Sweep:
         with warnings.catch_warnings():  # in a notebook, about a bar of Optuna's that is not used
             warnings.filterwarnings("ignore", "IProgress not found")
             import optuna
+            from optuna.storages.journal import JournalFileBackend
 
         from rlcanon.training.display import Overview
 
@@ -153,7 +154,7 @@ class _Sweep:
         self.space, self.states = search_space.read(self.folder / SPACE), optuna.trial.TrialState
         self.sampler = functools.partial(optuna.samplers.TPESampler, n_startup_trials=6)
         lock: Any = _NoLock()
-        journal = optuna.storages.journal.JournalFileBackend(str(self.folder / "journal.log"), lock)
+        journal = JournalFileBackend(str(self.folder / "journal.log"), lock)
         self.study: Any = optuna.create_study(
             study_name="sweep",
             storage=optuna.storages.JournalStorage(journal),
