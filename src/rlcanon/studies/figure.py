@@ -1,5 +1,6 @@
 """A study's picture: each arm's learning curves above, and each measure's seeds below."""
 
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,14 @@ from rlcanon.maths.statistics import mean_interval
 from rlcanon.studies.study import Scores, Study, by_task
 
 _KEY = "dots: seeds; bars: the mean with its 95% interval"
+_LABEL_WIDTH = 24  # letters that fit under a narrow panel
 
 
 def draw(study: Study, scores: Scores, curves: Mapping[str, Sequence[Any]], path: Path) -> Path:
     measures = list(next(iter(scores.values())))
+    colours = {arm: f"C{i}" for i, arm in enumerate(scores)}
+    # An arm that hardly plays, such as cloning, has no line to draw.
+    curves = {arm: each for arm, each in curves.items() if max(map(len, each)) > 1} or curves
     width = max(8, 2.8 * max(len(curves), len(measures)))
     figure = Figure(figsize=(width, 6), layout="constrained")
     figure.suptitle(study.title, parse_math=False)
@@ -24,9 +29,9 @@ def draw(study: Study, scores: Scores, curves: Mapping[str, Sequence[Any]], path
 
     panels = above.subplots(1, len(curves), sharey=True, squeeze=False)[0]
     panels[0].set_ylabel("training return, each seed")
-    for index, (axes, arm) in enumerate(zip(panels, curves, strict=True)):
+    for axes, arm in zip(panels, curves, strict=True):
         for curve in curves[arm]:
-            axes.plot(*np.reshape(curve, (-1, 2)).T, color=f"C{index}", linewidth=0.8, alpha=0.7)
+            axes.plot(*np.reshape(curve, (-1, 2)).T, color=colours[arm], linewidth=0.8, alpha=0.7)
         axes.set_title(arm, parse_math=False)
         axes.set_xlabel("generations" if study.by_generation else "environment steps")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -36,7 +41,7 @@ def draw(study: Study, scores: Scores, curves: Mapping[str, Sequence[Any]], path
     panels[0].set_yticks(range(len(scores)), list(scores), parse_math=False)
     panels[0].set_ylim(len(scores) - 0.5, -0.5)
     for axes, measure in zip(panels, measures, strict=True):
-        _seeds(axes, measure, [(f"C{i}", scores[arm][measure]) for i, arm in enumerate(scores)])
+        _seeds(axes, measure, [(colours[arm], scores[arm][measure]) for arm in scores])
     below.supxlabel(_KEY, fontsize="small")
     return _saved(figure, path)
 
@@ -76,7 +81,7 @@ def _seeds(axes: Any, measure: str, rows: list[tuple[str, Sequence[float]]]) -> 
         mean, low, high = mean_interval(values)
         axes.plot(values, [index - 0.15] * len(values), ".", color=colour)
         axes.plot([low, mean, high], [index + 0.1] * 3, "|-", color="black", linewidth=1)
-    axes.set_xlabel(measure, parse_math=False)
+    axes.set_xlabel(textwrap.fill(measure, _LABEL_WIDTH), parse_math=False)
     axes.locator_params(axis="x", nbins=4)
     axes.grid(alpha=0.3, axis="x")
 
