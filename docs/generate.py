@@ -1,4 +1,4 @@
-"""Rewrites the manual's tables from the settings classes and the recorded results.
+"""Rewrites the manual's tables from the recipes, their settings and the recorded results.
 
     python docs/generate.py
 
@@ -9,18 +9,18 @@ import dataclasses
 import json
 import re
 import statistics
+from collections import Counter
 from pathlib import Path
 
 from rlcanon import agents
 from rlcanon.agents import bonuses, config
 from rlcanon.agents.recipe import ATARI
 from rlcanon.core.settings import Settings, flag, spell
+from rlcanon.studies import STUDIES
 from rlcanon.studies.tables import arm_rows, claim_rows
 
 ROOT = Path(__file__).parents[1]
-TABLE = re.compile(
-    r"(<!-- (settings|study|benchmark|convolutions) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL
-)
+TABLE = re.compile(r"(<!-- (\w+) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 FIGURES = {  # a heading, and the factor from what is recorded
     "step_seconds": ("µs a step", 1e6),
     "seconds": ("seconds", 1),
@@ -28,6 +28,27 @@ FIGURES = {  # a heading, and the factor from what is recorded
     "megabytes": ("peak MB", 1),
     "act_seconds": ("µs for one `act`", 1e6),
 }
+# An agent's page is the one with its table of settings. These share another's.
+KIN = {"a2c": "a3c", "async-sarsa": "async-q", "async-nstep-q": "async-q"}
+KIN |= {"tnpg": "trpo", "rwr": "reinforce"}
+# A recipe says that it is `particular`, and this says how.
+NEEDS = {
+    "darqn": "An image",
+    "action-conditional": "One image",
+    "gail": "Demonstrations",
+    "bc": "Demonstrations",
+    "actor-mimic": "Saved teachers",
+    "e2c": "One image, and a goal picture",
+    "ddm": "One image, and a goal picture",
+    "gps": "An image, and the full state in training",
+    "interactive-control": "A `Character`",
+    "afterstate-td": "An `AfterstateEnv`",
+    "mazebase": "An `Items` space",
+    "slate": "Items as actions",
+    "empowerment": "At most 1,024 actions",
+}
+FEATURES = {"replay_size": "replay", "bonus": "`--bonus`", "from_": "`--from`"}
+TITLES = {"baselines": "PPO, A2C and SAC"}  # in place of their page's
 
 
 def markdown(rows):
@@ -77,8 +98,70 @@ def settings(name):
     return markdown(rows)
 
 
+def anchor(heading):
+    """As GitHub makes them."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def place_of(table):
+    """The page that has a table, and the headings down to it."""
+    for path in sorted(ROOT.glob("docs/agents/*.md")):
+        before, found, _ = path.read_text("utf-8").partition(f"<!-- {table} -->")
+        if found:
+            return f"agents/{path.name}", re.findall(r"^#+ (.*)", before, re.MULTILINE)
+    raise LookupError(f"No page in docs/agents has <!-- {table} -->.")
+
+
+def roster(kind):
+    rows = []
+    for recipe in map(agents.find, agents.AGENTS):
+        if recipe.particular != (kind == "particular"):
+            continue
+        page, _ = place_of(f"settings {KIN.get(recipe.name, recipe.name)}")
+        fields = {field.name for field in dataclasses.fields(recipe.settings)}
+        fields -= {"replay_size"} if recipe.name == "mfec" else set()  # only its VAE has that
+        features = ["memory"] * recipe.recurrent + [w for f, w in FEATURES.items() if f in fields]
+        row = {"Agent": f"[`{recipe.name}`]({page})", "Method": recipe.summary}
+        row |= {"Needs": NEEDS[recipe.name]} if recipe.particular else {}
+        row |= {"Actions": ", ".join(recipe.actions), "Features": ", ".join(features)}
+        rows.append(row | {"Home task": recipe.home})
+    return markdown(rows)
+
+
+def recorded(name):
+    return json.loads((ROOT / f"docs/results/{name}.json").read_text())
+
+
+def shipped():
+    """The name of every result: each study's, and then its full size's if that was run."""
+    has_full = {name for name in STUDIES if (ROOT / f"docs/results/{name}-full.json").exists()}
+    return [name + size for name in STUDIES for size in ("", "-full")[: 1 + (name in has_full)]]
+
+
+def verdicts(form):
+    if form == "count":
+        count = Counter(c["verdict"] for name in shipped() for c in recorded(name)["claims"])
+        return (
+            f"{len(STUDIES)} studies test {count.total()} claims: {count['holds']} hold, "
+            f"{count['fails']} fail and {count['inconclusive']} are inconclusive.\n"
+        )
+    rows = []
+    for name in shipped():
+        results, (page, headings) = recorded(name), place_of(f"study {name}")
+        head = {
+            "System": f"[{TITLES.get(name, headings[0])}]({page}#{anchor(headings[-1])})",
+            "Study": f"`{results['study']}{' --full' * (results['size'] == 'full')}`",
+            "Seeds": str(results["seeds"]),
+        }
+        for claim in results["claims"]:
+            verdict = "**fails**" if claim["verdict"] == "fails" else claim["verdict"]
+            rows.append(head | {"Claim": claim["claim"], "Verdict": verdict})
+            head = dict.fromkeys(head, "")
+    return markdown(rows)
+
+
 def study(name):
-    results = json.loads((ROOT / f"docs/results/{name}.json").read_text())
+    results = recorded(name)
     return markdown(arm_rows(results)) + "\n" + markdown(claim_rows(results))
 
 
@@ -123,10 +206,10 @@ def convolutions(figure):
 def pages():
     """Each page as it should be."""
     makers = {"settings": settings, "study": study, "benchmark": benchmark}
-    makers["convolutions"] = convolutions
+    makers |= {"convolutions": convolutions, "agents": roster, "verdicts": verdicts}
     return {
         path: TABLE.sub(lambda m: m[1] + makers[m[2]](m[3]) + m[4], path.read_text("utf-8"))
-        for path in sorted(ROOT.glob("docs/**/*.md"))
+        for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     }
 
 
