@@ -1,5 +1,6 @@
 """Each example's own command learns its task, and the command that it suggests next works."""
 
+import dataclasses
 import json
 import runpy
 import shlex
@@ -71,3 +72,19 @@ def test_the_munchausen_target_is_the_papers():
     assert advantages[1] < -1 < advantages[0]
     expected = 3 + 0.8 * np.maximum(advantages, -1) + future * ~terminated
     np.testing.assert_allclose(learner.targets(jnp.asarray, steps), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"presets": {"default": {}}}, "no budget"), ({"learner": "Needy"}, "has the field patience")],
+)
+def test_an_incomplete_recipe_is_told_what_it_lacks(changes, cause):
+    names = runpy.run_path(str(ROOT / "examples/munchausen.py"))
+    recipe = next(each for each in names.values() if isinstance(each, rlcanon.Recipe))
+
+    class Needy(names["Munchausen"]):
+        patience: int
+
+    changes = changes | {"learner": Needy} if "learner" in changes else changes
+    with pytest.raises(rlcanon.UsageError, match=cause):
+        rlcanon.train(dataclasses.replace(recipe, **changes), "CartPole-v1")

@@ -5,6 +5,7 @@ import json
 import runpy
 import shutil
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -41,7 +42,8 @@ def test_each_seed_is_the_run_that_it_would_be_alone_and_all_resume(rlcanon_comm
         0,
         ["001", "002"],
     )
-    resumed = rlcanon.train(env=toys.Aim, resume=True, model_name="m", steps=120, jobs=1)
+    Path("again.toml").write_text('seed = 3\nmodel_name = "m"')
+    resumed = rlcanon.train(env=toys.Aim, resume=True, config="again.toml", steps=120, jobs=1)
     alone = train("td3", toys.Aim, seed=4, max_steps=10)
     assert [(run.seed, run.steps) for run in resumed] == [(3, 120), (4, 120)]
     assert same(weights(resumed[1]), weights(alone.path))
@@ -55,6 +57,8 @@ def test_each_seed_is_the_run_that_it_would_be_alone_and_all_resume(rlcanon_comm
         ({"seeds": 0}, "--seeds must be at least 1"),
         ({"seeds": 2, "env": toys.Aim()}, "environment of its own"),
         ({"seeds": 2, "env": "CartPole-v1"}, "needs continuous"),
+        ({"seeds": 2, "callback": threading.Lock().locked}, "must be copied"),
+        ({"seeds": 2, "ray": "ppo"}, "named before it"),
         ({"jobs": 2}, "Give --seeds"),
         ({"ray": True}, "--ray spreads several seeds"),
     ],
@@ -76,12 +80,13 @@ def test_a_worker_that_dies_costs_one_seed_which_resumes():
 
 
 @pytest.mark.slow
-def test_an_interrupt_saves_the_seeds_under_way():
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_saves_the_seeds_under_way(sent):
     child = process("train", "--seeds", 3, "--jobs", 1, "--steps", 10**9, *tiny_flags("td3"))
     table = Path("runs/td3-pendulum/001/evaluations.csv")
     while child.poll() is None and not (table.exists() and table.read_text().count("\n") > 1):
         time.sleep(0.1)
-    child.send_signal(signal.SIGINT)
+    child.send_signal(sent)
     assert "--resume --model-name td3-pendulum" in child.communicate(timeout=60)[1]
     assert child.returncode == 130
     assert rlcanon.load(table.parent, last=True).origin.steps > 0

@@ -1,9 +1,10 @@
 """A named agent: its settings, its presets, and how its parts are put together."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
+from rlcanon.core.errors import UsageError
 from rlcanon.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -33,6 +34,12 @@ class Parts:
         """Each of the learner's fields is the setting of that name, the spec or the network."""
         offered = vars(settings) | {"spec": self.spec, "network": self.network} | more
         names = offered.keys() & {field.name for field in fields(self.learner)}
+        for needed in fields(self.learner):
+            if needed.name not in offered and needed.default is needed.default_factory is MISSING:
+                raise UsageError(
+                    f"{self.learner.__name__} has the field {needed.name}, which is no setting of "
+                    f"{type(settings).__name__}. Add one, or pass it to new_learner."
+                )
         return self.learner(**{name: offered[name] for name in names})
 
 

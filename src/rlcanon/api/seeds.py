@@ -1,20 +1,22 @@
 """Several runs at once. Each is prepared here, and then trained by a crew as a resumed run."""
 
 import functools
+import pickle
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import tomli_w
 
 from rlcanon.agents import config as configs
 from rlcanon.core import files, runs
 from rlcanon.core.crew import Crew
 from rlcanon.core.errors import RunFailed, UsageError
+from rlcanon.core.settings import BUDGETS
 from rlcanon.envs.choice import EnvChoice, register
 
 
@@ -65,13 +67,22 @@ class Errand:
             raise UsageError(
                 "Each run needs an environment of its own. Pass an id, a class or a factory."
             )
+        try:
+            cloudpickle.dumps(given)
+        except (TypeError, pickle.PicklingError) as error:
+            raise UsageError(
+                f"Each run has a process of its own, to which the callback and any code must be "
+                f"copied ({error}). Open files and connections inside them."
+            ) from None
         return cls(given, env.portable().env)
 
     def __call__(self, folder: Path) -> dict[str, Any]:
         from rlcanon.api.training import train
 
         register(self.registered)
-        run: Any = train(**self.given, model_name=folder.absolute(), resume=True, progress=False)
+        # Its own seed, and not that of a config which the whole launch was given.
+        own = {"model_name": folder.absolute(), "seed": configs.read(folder / runs.CONFIG)["seed"]}
+        run: Any = train(**self.given, **own, resume=True, progress=False)
         return {name: getattr(run, name) for name in ("score", "steps", "episodes", "seconds")}
 
 
@@ -102,11 +113,16 @@ def train_all(
     folders: Sequence[Path], errand: Errand, crew: Crew, progress: bool
 ) -> list[SavedRun]:
     """A run that fails leaves the others to finish."""
+    from rlcanon.training.display import Overview
 
-    def say(text: str) -> None:
-        if progress:
-            print(text, file=sys.stderr, flush=True)
+    def run_one(folder: Path) -> Any:
+        with display.following(f"seed {seeds[folder]}", folder):
+            return crew.run(errand, folder)
 
+    config = configs.overlay(configs.read(folders[0] / runs.CONFIG), errand.given)
+    budget = next((unit, float(config[unit])) for unit in BUDGETS if unit in config)
+    display = Overview(progress, budget, len(folders))
+    say = display.say
     seeds = {folder: configs.read(folder / runs.CONFIG)["seed"] for folder in folders}
     named = {key: errand.given[key] for key in ("network", "env") if key in errand.given}
     again = f"rlcanon train --resume --model-name {folders[0].parent.name}"
@@ -114,8 +130,8 @@ def train_all(
     done: dict[Path, SavedRun] = {}
     errors: list[BaseException] = []
     try:
-        with crew.threads() as threads:
-            jobs = {threads.submit(crew.run, errand, folder): folder for folder in folders}
+        with display, crew.threads() as threads:
+            jobs = {threads.submit(run_one, folder): folder for folder in folders}
             for count, job in enumerate(as_completed(jobs), 1):
                 folder = jobs[job]
                 label = f"[{count}/{len(jobs)}] seed {seeds[folder]}, in {folder}"

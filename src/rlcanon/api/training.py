@@ -86,12 +86,6 @@ def train(
         return train_all(folders, errand, crew, progress)
 
 
-def prepare(new_folder: Callable[[configs.Config], Path], **given: Any) -> Path:
-    """A run that has not begun, of `train`'s arguments, in the folder that `new_folder` makes."""
-    with assembled(given, Path(given.pop("runs_dir", runs.RUNS))) as ready:
-        return ready.place(new_folder)
-
-
 def find_resumable(model: runs.Model | None, given: Mapping[str, Any], root: Path) -> Path:
     return runs.find_folder(_resumed(model, given), runs.CONFIG, root)
 

@@ -32,7 +32,13 @@ def run(words: list[str]) -> dict[str, Any]:
     each = result if isinstance(result, list) else [result]
     is_newest = runs.models().get(each[-1].model, [])[-1:] == [each[-1].path]
     again = ["test", "--model", each[-1].model if is_newest else str(each[-1].path)]
-    again = ["compare", each[0].model] if len(each) > 1 else again + code_words(options)
+    again += (code := code_words(options))
+    if len(each) > 1:
+        again = [
+            "compare",
+            each[0].model,
+            *(w for named in code[1::2] if usercode.is_reference(named) for w in ("--code", named)),
+        ]
     print(f"Next: {shlex.join(['rlcanon', *again])}", file=sys.stderr)
     documents = [
         {"model": one.model, "path": str(one.path)}

@@ -31,6 +31,7 @@ class Cluster(Crew):
             self._stack.close()
             raise UsageError(f"The Ray cluster at {address} offers no CPU.")
         self.size, self._running = min(jobs, at_once or cpus), set[Any]()
+        self.seats = min(self.size, cpus)  # for residents, which never give their CPU back
         self._options = {"num_cpus": 1, "runtime_env": {"env_vars": worker_variables(1)}}
         self._job = ray.remote(max_retries=TRIES - 1, **self._options)(_abroad)
         self._is_stopped = False
@@ -65,7 +66,7 @@ class Cluster(Crew):
         for task in tasks:
             try:
                 answers.append(_opened(self._ray.get(task)))
-            except self._ray.exceptions.RayActorError:
+            except self._ray.exceptions.RayError:
                 answers.append(None)
         return answers
 
@@ -122,8 +123,11 @@ def _opened(answer: bytes) -> Any:
 @contextlib.contextmanager
 def _connected(address: Any) -> Iterator[Any]:
     is_local = address is True
-    if not (is_local or isinstance(address, str)):
-        raise UsageError(f"ray must be True or an address such as 10.0.0.1:6379, not {address!r}.")
+    if not (is_local or (isinstance(address, str) and (":" in address or address == "auto"))):
+        raise UsageError(
+            f"--ray takes an address such as 10.0.0.1:6379, or none, and not {address!r}. "
+            "An agent or a study is named before it."
+        )
     on_loopback = "127.0.0.1" if is_local else _loopback_in(address)
     with _environment(_QUIET | (_LOOPBACK if on_loopback else {})), contextlib.ExitStack() as stack:
         try:
@@ -158,7 +162,7 @@ def _connected(address: Any) -> Iterator[Any]:
 
 
 def _loopback_in(address: str) -> str | None:
-    host = address.rpartition(":")[0].strip("[]").replace("localhost", "127.0.0.1")
+    host = address.split("://")[-1].rpartition(":")[0].strip("[]").replace("localhost", "127.0.0.1")
     with contextlib.suppress(ValueError):
         return host if ipaddress.ip_address(host).is_loopback else None
     return None

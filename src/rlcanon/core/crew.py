@@ -5,6 +5,8 @@ import contextlib
 import gc
 import itertools
 import queue
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -37,14 +39,23 @@ class Crew(abc.ABC):
     def threads(self) -> Iterator[ThreadPoolExecutor]:
         """One to wait for each job. Leaving early stops the jobs."""
         pool = ThreadPoolExecutor(self.size)
-        try:
-            yield pool
-        except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
-            self.stop()
-            raise
-        finally:
-            pool.shutdown()
+        with _terminated_as_interrupted(), pool:
+            try:
+                yield pool
+            except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
+                self.stop()
+                raise
+
+
+@contextlib.contextmanager
+def _terminated_as_interrupted() -> Iterator[None]:
+    """Otherwise SIGTERM would end this process alone, and leave its workers training."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, previous)
+        yield
 
 
 class LocalCrew(Crew):

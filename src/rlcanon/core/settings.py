@@ -92,7 +92,10 @@ class Settings:
     @property
     def budget(self) -> tuple[str, float]:
         """The name of the budget that is set, and its size."""
-        return next((name, getattr(self, name)) for name in BUDGETS if getattr(self, name, None))
+        for name in BUDGETS:
+            if amount := getattr(self, name, None):
+                return name, amount
+        raise UsageError("This run has no budget. Give --steps, or put steps in the preset.")
 
 
 def flag(name: str) -> str:

@@ -80,7 +80,7 @@ def launch(
             from rlcanon.training.spread_runner import SpreadRunner
 
             runner = SpreadRunner(runner, task, plan.horizon, cluster)
-            where = f"{cluster.size} workers over Ray"
+            where = f"{cluster.seats} workers over Ray"
         blank = runner.blank()
         _check_memory(blank, runner, task, plan)
         policy_file.describe(template := jax.eval_shape(agent.policy, blank.agent))

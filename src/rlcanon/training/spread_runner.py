@@ -36,8 +36,8 @@ class SpreadRunner(Runner):
         self._replica = functools.partial(
             Replica, local.agent, task.choice, task.choice.portable().env, task.settings, horizon
         )
-        self._shares = np.array_split(np.arange(local.agent.cadence.episodes), cluster.size)
-        self._replicas: list[Any] = [None] * cluster.size
+        self._shares = np.array_split(np.arange(local.agent.cadence.episodes), cluster.seats)
+        self._replicas: list[Any] = [None] * cluster.seats
         self._latest: Episodes | None = None  # which the replicas have not yet learned from
 
     def blank(self) -> RunState:
