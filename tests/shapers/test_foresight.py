@@ -63,6 +63,13 @@ class Copying(Drifting):
         return memory, features.images[0][..., -1]
 
 
+class Activated(Drifting):
+    """It has a function among its leaves, as with a user's eqx.nn.MLP."""
+
+    def __init__(self, inputs, outputs, key):
+        self.encoder, self.transform, self.decoder = jnp.float32([0.25, 0.5]), jax.nn.relu, None
+
+
 class Always(Policy):
     action: int
 
@@ -100,8 +107,9 @@ def test_the_action_multiplies_the_factors_of_the_code():
         ({}, [0.1 + 0.4 + 0.1, 0.2 + 0.3 + 0, 0.15 + 0.25 + 0.2]),
         ({"uses_actions": False}, [0.1 + 0.4, 0.2 + 0.25, 0.125 + 0.225]),
         ({"network": Summing}, [1.2 / 4 + 0.1, 1.6 / 4, 2 / 4 + 0.2]),
+        ({"network": Activated}, [0.6, 0.5, 0.6]),
     ],
-    ids=["feed-forward", "no actions", "recurrent"],
+    ids=["feed-forward", "no actions", "recurrent", "with a function"],
 )
 def test_each_prediction_is_fed_back(given, expected):
     found = design(**given).build(KEY).rollout(film(0.4, 0.8), taken(1, 0, 2))
@@ -288,6 +296,7 @@ def test_a_users_environment_is_learned_predicted_and_filmed():
         ({"network": "cnn"}, "Choose predictor or"),
         ({"q_network": "cnn-lstm"}, "has memory"),
         ({"q_network": "dqn-2013"}, "Leave out --q-hidden"),
+        ({"trajectory_memory": 10_000, "num_envs": 100_000}, "Lower --trajectory-memory"),
         ({"from_": "pretrained/crossing"}, "needs a predictor"),
     ],
 )

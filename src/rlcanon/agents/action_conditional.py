@@ -108,6 +108,10 @@ def assemble(settings: ActionConditionalSettings, parts: Parts) -> "Agent":
         "threshold": settings.kernel_threshold,
         "bandwidth": settings.kernel_bandwidth,
     }
+    if settings.informed:
+        frames = settings.trajectory_memory + math.prod(design.actions.counts)
+        size = 4 * parts.copies * frames * math.prod(design.image)
+        require_memory("Informed exploration", size, "Lower --trajectory-memory or --num-envs.")
     shaper: Shaper
     if learns := settings.from_ is None:
         clips, horizon = max(settings.predictor_batch_size), max(settings.prediction_steps)

@@ -6,7 +6,6 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from rlcanon.core import keys
@@ -18,6 +17,7 @@ from rlcanon.core.spec import Spec
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.networks.empowerment import Empowerment
 from rlcanon.networks.general import Mlp
+from rlcanon.policies.moves import best_legal
 from rlcanon.policies.saved import Reader, Saved
 
 _PAPERS_WIDTH = 100
@@ -27,8 +27,7 @@ class Empowered(Saved):
     """Takes the move whose successor it expects to be most empowered.
 
     It has no simulator to show it successors: `gains` has learned what each move adds to the
-    estimate. A move is one whole action, however many choices that holds. The policy's extra is
-    its estimate for the present state, in nats.
+    estimate. The policy's extra is its estimate for the present state, in nats.
     """
 
     model: Empowerment
@@ -94,11 +93,3 @@ class OpenLoop(Policy):
         meant = jax.nn.one_hot(move, plan.shape[-1], dtype=plan.dtype)
         action = best_legal(self.actions, meant, obs.mask)
         return (code, plan.at[rows, step].set(meant), (step + 1) % horizon), action, (move, step)
-
-
-def best_legal(actions: Choices, scores: Array, mask: Array | None) -> Array:
-    """The action of the legal move that scores most."""
-    moves = np.indices(actions.counts, np.int32).reshape(actions.size, -1).T
-    if mask is not None:
-        scores = jnp.where(mask[:, moves + actions.offsets].all(-1), scores, -jnp.inf)
-    return jnp.asarray(moves)[scores.argmax(-1)]

@@ -11,7 +11,7 @@ from rlcanon.core.actions import Choices
 from rlcanon.core.features import Features, Inputs
 from rlcanon.core.records import Obs, select
 from rlcanon.networks.action_conditional import Predictor
-from rlcanon.networks.blueprint import Blueprint
+from rlcanon.networks.blueprint import Blueprint, whole
 from rlcanon.nn.chain import Shape
 
 WHITE = 255
@@ -68,8 +68,9 @@ class Forecaster(eqx.Module):
 
     def _watch(self, seen: Array) -> tuple[Any, Array]:
         """The encoder's memory, and what it is to be shown next."""
-        memory = self.network.start(seen.shape[1])
-        if self.network.stacks:
+        network = whole(self.network)
+        memory = network.start(seen.shape[1])
+        if network.stacks:
             return memory, jnp.concatenate(list(seen), axis=-1)
         memory = jax.lax.scan(lambda *now: (self._encode(*now)[0], ()), memory, seen[:-1])[0]
         return memory, seen[-1]
@@ -77,13 +78,13 @@ class Forecaster(eqx.Module):
     def _encode(self, memory: Any, shown: Array) -> tuple[Any, Array]:
         mean = jnp.tile(self.mean, (1, 1, shown.shape[-1] // self.mean.shape[-1]))
         centred = (shown - mean[None]) * self.gain
-        return self.network.encode(memory, Features((centred,), jnp.zeros((len(shown), 0))))
+        return whole(self.network).encode(memory, Features((centred,), jnp.zeros((len(shown), 0))))
 
     def _decode(self, code: Array, action: Array) -> Array:
         actions = self.design.actions
         indices = action * self.design.uses_actions + actions.offsets[None]
         one_hot = jax.nn.one_hot(indices, actions.outputs, dtype=jnp.float32).sum(-2)
-        return self.network.predict(code, one_hot) / self.gain + self.mean[None]
+        return whole(self.network).predict(code, one_hot) / self.gain + self.mean[None]
 
 
 class Recent(NamedTuple):

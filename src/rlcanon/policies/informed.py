@@ -1,6 +1,5 @@
 """Informed exploration (Oh and others, 2015): go where the next frame is least familiar."""
 
-import itertools
 from typing import Any
 
 import equinox as eqx
@@ -12,6 +11,7 @@ from jax import Array
 from rlcanon.core.contracts import Policy
 from rlcanon.core.records import Obs
 from rlcanon.policies.forecasting import WHITE, Forecaster, Recent
+from rlcanon.policies.moves import best_legal, every_move
 
 
 class Informed(Policy):
@@ -40,15 +40,12 @@ class Informed(Policy):
 
     def least_familiar(self, recent: Recent, obs: Obs) -> Array:
         design = self.forecaster.design
-        choices = np.array([*itertools.product(*map(range, design.actions.counts))], np.int32)
-        predicted = self.forecaster.outcomes(recent.last(design.context), jnp.asarray(choices))
+        moves = jnp.asarray(every_move(design.actions))
+        predicted = self.forecaster.outcomes(recent.last(design.context), moves)
         real = np.arange(self.length)[None, ::-1] <= obs.time[:, None]
         remembered = recent.frames[:, -self.length :]
         visits = log_visits(WHITE * predicted, remembered, real, self.threshold, self.bandwidth)
-        if obs.mask is not None:
-            legal = obs.mask[:, choices + design.actions.offsets].all(-1)
-            visits = jnp.where(legal, visits, jnp.inf)
-        return jnp.asarray(choices)[visits.argmin(-1)]
+        return best_legal(design.actions, -visits, obs.mask)
 
 
 def log_visits(
