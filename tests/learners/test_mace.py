@@ -194,6 +194,8 @@ def test_initial_actions_come_from_the_environment_or_else_all_differ():
     wrapped, unit = gymnasium.wrappers.TimeLimit(env, 5), SPEC.actions
     assert initial_actions(None, wrapped, unit, 2).tolist() == [[0.5], [-0.25]]
     assert initial_actions("1,0", wrapped, unit, 2).tolist() == [[1], [0]]
+    env.initial_actions = "0.5;-0.25"
+    assert initial_actions(None, wrapped, unit, 2).tolist() == [[0.5], [-0.25]]
     spread = initial_actions(None, None, WIDE, 3)
     np.testing.assert_allclose(1.5 * spread, [[-1, 0], [0, 1], [1, -1]], atol=1e-6)
 

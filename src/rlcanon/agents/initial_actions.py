@@ -15,6 +15,8 @@ _SPREAD = 2 / 3  # of the way to each bound
 
 def spelled(actions: Any) -> str:
     """A list of actions as it is typed: commas within an action, and semicolons between them."""
+    if isinstance(actions, str):
+        return actions
     try:
         return ";".join(",".join(map(str, np.ravel(action))) for action in actions)
     except (TypeError, ValueError):

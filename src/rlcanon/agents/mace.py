@@ -54,7 +54,7 @@ class MaceSettings(ReplaySettings):
     final_initial_chance: float = _chance(0.002, "The chance of an initial action, in the end")
 
     def __post_init__(self) -> None:
-        if not isinstance(self.initial_actions, str | None):
+        if self.initial_actions is not None:
             object.__setattr__(self, "initial_actions", spelled(self.initial_actions))
         super().__post_init__()
         if self.discount == 1:
