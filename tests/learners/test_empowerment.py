@@ -15,9 +15,10 @@ import rlcanon
 from rlcanon.core import keys
 from rlcanon.core.compiling import RUN_ONCE
 from rlcanon.core.features import Features
-from rlcanon.core.records import Obs, Step
+from rlcanon.core.records import Clock, Obs, Step
 from rlcanon.core.spec import Spec
 from rlcanon.learners.empowerment import VariationalEmpowerment
+from rlcanon.learners.optimising import Trainee
 from rlcanon.maths.reachability import reachable_counts
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.policies.empowered import OpenLoop
@@ -79,6 +80,17 @@ def test_the_losses_are_the_papers_and_the_source_does_not_train_the_decoder():
     np.testing.assert_allclose([found[name] for name in LEARNER.metrics], expected, rtol=1e-4)
     assert not any(map(np.any, jax.tree.leaves(slope.decoder)))
     assert all(map(np.any, jax.tree.leaves((slope.source, slope.normaliser))))
+
+
+def test_a_plan_that_was_cut_short_does_not_lower_the_reported_estimate():
+    plan = Plan(np.zeros((2, 3), "i"), np.ones((2, 3), bool), np.float32([1, 0]))
+    batch = Step(observations(2), None, None, observations(2, 2), np.zeros(2, bool), None, plan)
+
+    def estimates(both):
+        reported = LEARNER.update(Trainee.of(both), batch, Clock(0, False, 0.0), KEY)[1]
+        return reported["empowerment"], both[0].psi(both[0].encode(batch.obs.value))[0] / 2
+
+    np.testing.assert_allclose(*run(estimates, networks()), rtol=1e-5)
 
 
 def test_a_plan_is_blind_to_all_but_its_first_state():

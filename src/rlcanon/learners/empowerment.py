@@ -77,5 +77,8 @@ class VariationalEmpowerment(Learner):
             return terms["decoder_loss"] + terms["source_loss"] + terms["gain_loss"], terms
 
         gradient, metrics = jax.grad(loss, has_aux=True)(state.tree)
+        # Plans that were cut short weigh nothing, and must not count as zeros in the report.
+        counted = jnp.maximum(batch.extras.weight.mean(), 1e-6)
+        metrics = {name: term / counted for name, term in metrics.items()}
         share = linearly(1.0, self.learning_rate_share, clock.steps, self.decay_steps)
         return state.follow(Weights.of(gradient).vector, self.learning_rate * share), metrics
