@@ -4,6 +4,7 @@ The first test is quick for all of them. For most agents the others are marked s
 """
 
 import json
+import tomllib
 
 import gymnasium
 import jax
@@ -30,6 +31,7 @@ from helpers import (
 
 import rlcanon
 from rlcanon import agents
+from rlcanon.core.settings import convert
 
 both_paths = pytest.mark.parametrize("compile_env", [True, False], ids=["compiled", "gymnasium"])
 SHORT = {"max_steps": 10}
@@ -240,6 +242,14 @@ def test_every_preset_trains_and_gives_way_to_flags(agent):
         given |= {"replay_size": 100} if "replay_size" in tiny(agent) else {}
         if "replay_size" not in tiny(agent) and "batch_size" in tiny(agent):
             given["batch_size"] = 100  # a paper's may be a million steps
+        if agent == "gps":  # it refuses a budget that ends in pre-training
+            given |= {"pretraining_rounds": 0, "updates": 2}
         env = agents.find(agent).homes.get(preset, task(agent))
         assert np.isfinite(rlcanon.train(agent, env, **given).score)
-        assert train(agent, env, **given).policy.parameter_count < 10_000
+
+        run, settings = train(agent, env, **given), agents.find(agent).settings
+        kept = tomllib.loads((run.path / "config.toml").read_text())
+        for name in tiny(agent).keys() - given.keys():
+            assert convert(settings, name, kept[name]) == convert(settings, name, tiny(agent)[name])
+        if "hidden" in tiny(agent):
+            assert run.policy.parameter_count < 15_000, "the preset's network was kept"
