@@ -16,7 +16,8 @@ AUTOENCODER_SHARE = 0.6  # of `decay_steps`, when it is trained separately
 class E2C(Modelling):
     def losses(self, model: E2c, seen: Seen, key: Array) -> Metrics:
         # Two frames make one batch, since a layer's cost is mostly that of reading its weights.
-        both = model.posterior(jnp.concatenate([seen.now, seen.then]))
+        pictures = jnp.concatenate([seen.now, seen.then])
+        both = model.posterior(pictures)
         (mean, log_variance), following = (
             jax.tree.map(lambda x, half=half: jnp.split(x, 2)[half], both) for half in (0, 1)
         )
@@ -29,7 +30,7 @@ class E2C(Modelling):
 
         transition = model.transition(latent)
         logits = model.decode(jnp.concatenate([latent, transition(latent, seen.action)]))
-        errors = optax.sigmoid_binary_cross_entropy(logits, jnp.concatenate([seen.now, seen.then]))
+        errors = optax.sigmoid_binary_cross_entropy(logits, pictures)
         reconstruction, prediction = errors.reshape(2, len(mean), -1).sum(-1)
         return {
             "reconstruction": reconstruction,
