@@ -113,6 +113,17 @@ def test_a_mistake_gets_its_cause(env, given, cause, tmp_path):
 
 
 @pytest.mark.slow
+def test_the_controllers_heed_the_network_once_pretraining_is_over():
+    def controllers(pretraining, rate):
+        given = {"pretraining_rounds": pretraining, "learning_rate": rate, "eval_episodes": 0}
+        # With a budget in minutes, the run is one round long.
+        return train("gps", HOME, max_steps=10, minutes=1e-9, **given).state.learner.controllers
+
+    assert same(controllers(1, 0.001), controllers(1, 0.1))
+    assert not same(controllers(0, 0.001), controllers(0, 0.1))
+
+
+@pytest.mark.slow
 def test_a_trial_that_ends_early_is_named():
     with pytest.raises(rlcanon.RunFailed, match="ended before its time limit"):
         train("gps", type("Brief", (Dot,), {"ends_at": 3}), max_steps=5)

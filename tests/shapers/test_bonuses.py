@@ -13,6 +13,7 @@ from rlcanon.core import keys
 from rlcanon.core.features import Features, Inputs
 from rlcanon.core.records import Step
 from rlcanon.core.spec import Spec
+from rlcanon.maths.scaling import Scaling
 from rlcanon.networks.blueprint import Blueprint
 from rlcanon.networks.vime import VimeClassicDynamics
 from rlcanon.nn.network import Architecture
@@ -40,6 +41,7 @@ MODEL = ModelBonus(
 )
 KEY = jnp.asarray(keys.from_seed(0))
 absorb = jax.jit(lambda bonus, *given: bonus.absorb(*given))
+novelty = jax.jit(ModelBonus.novelty)
 
 
 def drifting(seed, far=0, reward=0.0):
@@ -105,6 +107,34 @@ def test_vimes_gain_is_of_each_move_alone_and_its_median_is_about_one():
     gains, changed = (jax.jit(VIME.gains)(state.model, each, KEY) for each in (moves, others))
     assert gains[0] == changed[0]
     assert (gains[1:] != changed[1:]).all()
+
+
+@pytest.mark.parametrize("largest", [0, 1e4])
+def test_model_bonus_is_the_codes_error_over_the_largest_and_the_epoch(largest):
+    random = np.random.default_rng(0)
+    state = jax.eval_shape(MODEL.init, KEY)
+    state = jax.tree.map(lambda x: (0.2 * random.normal(size=x.shape)).astype(x.dtype), state)
+    model = state.model._replace(scaling=Scaling.empty(MODEL.inputs), largest=np.float32(largest))
+    before, later, action = (random.normal(size=(4, n)).astype("f") for n in (2, 2, 1))
+    moves = Moves(Features((), before), action, Features((), later))
+    found = novelty(MODEL, state._replace(model=model, steps=np.int32(1700)), moves, KEY)[1]
+
+    def dense(x, layer):
+        return x @ layer.weight + layer.bias
+
+    def code(x):
+        for layer in layers.autoencoder.chain.layers[:6]:
+            x = np.maximum(dense(x, layer), 0)
+        return x
+
+    layers = jax.jit(lambda m: m._replace(autoencoder=m.autoencoder.tree, model=m.model.tree))(
+        model
+    )
+    layers = jax.device_get(layers)
+    first, last = layers.model.layers
+    predicted = dense(np.maximum(dense(np.c_[code(before), action], first), 0), last)
+    errors = ((code(later) - predicted) ** 2).sum(1)
+    np.testing.assert_allclose(found, errors / max(largest, errors.max()) / 3, rtol=1e-4)
 
 
 @pytest.mark.slow
