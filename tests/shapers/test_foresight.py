@@ -185,6 +185,14 @@ def test_exploration_takes_the_legal_action_whose_frame_is_least_familiar():
     assert last_action(125, 100, ready=False) == last_action(151, 100, ready=False)
 
 
+def test_exploration_tries_alike_the_legal_actions_that_it_cannot_tell_apart():
+    inner = EpsilonGreedy(Always(0), 1.0, 1, SPEC.actions, telling=True)
+    policy = Informed(inner, design(Copying, uses_actions=False).build(KEY), True, 3, 50.0, 1.0)
+    obs = jax.tree.map(lambda x: x.repeat(400, 0), shown(100, 0, np.array([[True, False, True]])))
+    actions = jax.jit(Informed.__call__)(policy, policy.start(np.arange(400)), obs, KEY)[1]
+    np.testing.assert_allclose(np.bincount(actions[:, 0], minlength=3), [200, 0, 200], 0.2)
+
+
 def test_an_episodes_first_frame_replaces_all_earlier_ones():
     recent = Recent.blank(1, 3, (1, 1, 1))
     for time, level in [(0, 1), (1, 2), (0, 3), (1, 4)]:

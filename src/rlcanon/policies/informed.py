@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.contracts import Policy
 from rlcanon.core.records import Obs
 from rlcanon.policies.forecasting import WHITE, Forecaster, Recent
@@ -34,18 +35,20 @@ class Informed(Policy):
         recent, steered = memory[1].including(obs), explores & self.ready
 
         def steer() -> Array:
-            return jnp.where(steered[:, None], self.least_familiar(recent, obs), action)
+            novel = self.least_familiar(recent, obs, keys.child(key, 2))  # inner takes 0 and 1
+            return jnp.where(steered[:, None], novel, action)
 
         return (inner, recent), jax.lax.cond(steered.any(), steer, lambda: action), ()
 
-    def least_familiar(self, recent: Recent, obs: Obs) -> Array:
+    def least_familiar(self, recent: Recent, obs: Obs, key: Array) -> Array:
+        """Ties go by chance, or an action whose effect shows late would never be tried."""
         design = self.forecaster.design
         moves = jnp.asarray(every_move(design.actions))
         predicted = self.forecaster.outcomes(recent.last(design.context), moves)
         real = np.arange(self.length)[None, ::-1] <= obs.time[:, None]
         remembered = recent.frames[:, -self.length :]
         visits = log_visits(WHITE * predicted, remembered, real, self.threshold, self.bandwidth)
-        return best_legal(design.actions, -visits, obs.mask)
+        return best_legal(design.actions, -visits, obs.mask, key)
 
 
 def log_visits(
