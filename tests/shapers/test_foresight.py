@@ -63,6 +63,13 @@ class Copying(Drifting):
         return memory, features.images[0][..., -1]
 
 
+class Activated(Drifting):
+    """It has a function among its leaves, as with a user's eqx.nn.MLP."""
+
+    def __init__(self, inputs, outputs, key):
+        self.encoder, self.transform, self.decoder = jnp.float32([0.25, 0.5]), jax.nn.relu, None
+
+
 class Always(Policy):
     action: int
 
@@ -100,8 +107,9 @@ def test_the_action_multiplies_the_factors_of_the_code():
         ({}, [0.1 + 0.4 + 0.1, 0.2 + 0.3 + 0, 0.15 + 0.25 + 0.2]),
         ({"uses_actions": False}, [0.1 + 0.4, 0.2 + 0.25, 0.125 + 0.225]),
         ({"network": Summing}, [1.2 / 4 + 0.1, 1.6 / 4, 2 / 4 + 0.2]),
+        ({"network": Activated}, [0.6, 0.5, 0.6]),
     ],
-    ids=["feed-forward", "no actions", "recurrent"],
+    ids=["feed-forward", "no actions", "recurrent", "with a function"],
 )
 def test_each_prediction_is_fed_back(given, expected):
     found = design(**given).build(KEY).rollout(film(0.4, 0.8), taken(1, 0, 2))
@@ -175,6 +183,14 @@ def test_exploration_takes_the_legal_action_whose_frame_is_least_familiar():
     assert last_action(125, 125, 100, mask=(True, True, False)) == 0
     assert last_action(125, 100, epsilon=0.0, greedy=1) == 1
     assert last_action(125, 100, ready=False) == last_action(151, 100, ready=False)
+
+
+def test_exploration_tries_alike_the_legal_actions_that_it_cannot_tell_apart():
+    inner = EpsilonGreedy(Always(0), 1.0, 1, SPEC.actions, telling=True)
+    policy = Informed(inner, design(Copying, uses_actions=False).build(KEY), True, 3, 50.0, 1.0)
+    obs = jax.tree.map(lambda x: x.repeat(400, 0), shown(100, 0, np.array([[True, False, True]])))
+    actions = jax.jit(Informed.__call__)(policy, policy.start(np.arange(400)), obs, KEY)[1]
+    np.testing.assert_allclose(np.bincount(actions[:, 0], minlength=3), [200, 0, 200], 0.2)
 
 
 def test_an_episodes_first_frame_replaces_all_earlier_ones():
@@ -288,6 +304,7 @@ def test_a_users_environment_is_learned_predicted_and_filmed():
         ({"network": "cnn"}, "Choose predictor or"),
         ({"q_network": "cnn-lstm"}, "has memory"),
         ({"q_network": "dqn-2013"}, "Leave out --q-hidden"),
+        ({"trajectory_memory": 10_000, "num_envs": 100_000}, "Lower --trajectory-memory"),
         ({"from_": "pretrained/crossing"}, "needs a predictor"),
     ],
 )

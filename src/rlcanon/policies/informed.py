@@ -1,6 +1,5 @@
 """Informed exploration (Oh and others, 2015): go where the next frame is least familiar."""
 
-import itertools
 from typing import Any
 
 import equinox as eqx
@@ -9,9 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rlcanon.core import keys
 from rlcanon.core.contracts import Policy
 from rlcanon.core.records import Obs
 from rlcanon.policies.forecasting import WHITE, Forecaster, Recent
+from rlcanon.policies.moves import best_legal, every_move
 
 
 class Informed(Policy):
@@ -34,21 +35,20 @@ class Informed(Policy):
         recent, steered = memory[1].including(obs), explores & self.ready
 
         def steer() -> Array:
-            return jnp.where(steered[:, None], self.least_familiar(recent, obs), action)
+            novel = self.least_familiar(recent, obs, keys.child(key, 2))  # inner takes 0 and 1
+            return jnp.where(steered[:, None], novel, action)
 
         return (inner, recent), jax.lax.cond(steered.any(), steer, lambda: action), ()
 
-    def least_familiar(self, recent: Recent, obs: Obs) -> Array:
+    def least_familiar(self, recent: Recent, obs: Obs, key: Array) -> Array:
+        """Ties go by chance, or an action whose effect shows late would never be tried."""
         design = self.forecaster.design
-        choices = np.array([*itertools.product(*map(range, design.actions.counts))], np.int32)
-        predicted = self.forecaster.outcomes(recent.last(design.context), jnp.asarray(choices))
+        moves = jnp.asarray(every_move(design.actions))
+        predicted = self.forecaster.outcomes(recent.last(design.context), moves)
         real = np.arange(self.length)[None, ::-1] <= obs.time[:, None]
         remembered = recent.frames[:, -self.length :]
         visits = log_visits(WHITE * predicted, remembered, real, self.threshold, self.bandwidth)
-        if obs.mask is not None:
-            legal = obs.mask[:, choices + design.actions.offsets].all(-1)
-            visits = jnp.where(legal, visits, jnp.inf)
-        return jnp.asarray(choices)[visits.argmin(-1)]
+        return best_legal(design.actions, -visits, obs.mask, key)
 
 
 def log_visits(
