@@ -14,6 +14,7 @@ import pytest
 from helpers import ROOT, same, train
 from scipy.special import logsumexp
 
+import rlcanon
 from rlcanon.core.records import Obs, Step
 
 # The least that each must score; a random policy gets about -5,000, -40 and -1,200.

@@ -58,7 +58,7 @@ def assemble(settings: EmpowermentSettings, parts: Parts) -> "Agent":
             f"empowerment cannot train the network {parts.network.name}. Choose empowerment, or "
             "any feed-forward policy network as its encoder."
         )
-    limit = settings.max_steps or getattr(parts.env, "horizon" if parts.simulated else "max_steps")
+    limit = parts.time_limit(settings)
     if limit and limit < settings.horizon:
         raise UsageError(f"Episodes are cut at {limit} steps, so --horizon must be no more.")
     size = 12 * settings.batch_size * (10 * inputs.size + 4 * sum(settings.hidden))

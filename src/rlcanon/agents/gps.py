@@ -46,7 +46,7 @@ def assemble(settings: GPSSettings, parts: Parts) -> "Agent":
 
     spec, env, inputs = parts.spec, parts.env, Inputs.of(parts.spec.observations)
     residuals = residuals_of(env.env if parts.simulated else env)
-    horizon = settings.max_steps or getattr(env, "horizon" if parts.simulated else "max_steps")
+    horizon = parts.time_limit(settings)
     if horizon is None:
         raise UsageError("gps needs trials of a fixed length. Give --max-steps.")
     trials = settings.conditions * settings.samples

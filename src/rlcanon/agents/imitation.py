@@ -83,13 +83,12 @@ def assemble_gail(settings: GAILSettings, parts: Parts) -> "Agent":
     from rlcanon.training.plan import LONGEST_TRIAL
 
     shown, rows = demonstrations(settings, parts)
-    limit = parts.env.horizon if parts.simulated else parts.env.max_steps
     adversary = Adversary(
         settings.imitation_reward,
         settings.discriminator_updates,
         settings.discriminator_batch_size,
         Examples.of(shown, rows, parts.spec),
-        float(shown.termination_rate(settings.max_steps or limit or LONGEST_TRIAL)),
+        float(shown.termination_rate(parts.time_limit(settings) or LONGEST_TRIAL)),
         settings.discriminator_learning_rate,
         settings.gradient_penalty or None,
     )

@@ -93,7 +93,7 @@ def _cadence(settings: MazebaseSettings, parts: Parts) -> "Cadence":
     """A round is as long as an episode can be, so the next one finishes all that it began."""
     from rlcanon.training.agent import Cadence
 
-    limit = parts.env.horizon if parts.simulated else settings.max_steps or parts.env.max_steps
+    limit = parts.time_limit(settings)
     steps = settings.round_steps or min(limit or _LONGEST_ROUND, _LONGEST_ROUND)
     copies = parts.copies
     if not (parts.simulated or settings.num_envs):

@@ -53,7 +53,7 @@ def _rollouts(settings: NAFSettings, parts: Parts, updates: int) -> "Imagination
             f"Imagination fits a linear model to one observation of real numbers, and this has "
             f"{spec.observations.space} with --frames {settings.frames or 1}. Change that, {cure}"
         )
-    horizon = settings.max_steps or (parts.env.horizon if parts.simulated else parts.env.max_steps)
+    horizon = parts.time_limit(settings)
     if horizon is None:
         raise UsageError(f"Imagination fits a model to each step in time. Set --max-steps, {cure}")
     terms = 2 * (sum(part.width for part in spec.observations.parts) + spec.actions.size) + 1

@@ -30,6 +30,10 @@ class Parts:
     env: Any = None  # the task's, for a recipe that needs more of it than `step`
     borrowed: Any = None  # gives the saved models and other files that its settings name
 
+    def time_limit(self, settings: Settings) -> int | None:
+        """The most steps in an episode, if the user or the environment has said."""
+        return settings.max_steps or (self.env.horizon if self.simulated else self.env.max_steps)
+
     def new_learner(self, settings: Settings, **more: Any) -> Any:
         """Each of the learner's fields is the setting of that name, the spec or the network."""
         offered = vars(settings) | {"spec": self.spec, "network": self.network} | more
