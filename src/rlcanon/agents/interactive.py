@@ -96,6 +96,8 @@ INTERACTIVE_CONTROL = Recipe(
             "iterations": 3,
             "trajectories": 48,
             "start_noise": 0.3,
+            "steps": 20_000,
+            "decay_steps": 20_000,
         }
     },
 )

@@ -90,7 +90,7 @@ class Part:
                 raise BadValue(f"The {self.name} is {array}, which is outside its space")
         elif self.listing and not 0 <= array.min() <= array.max() < self.listing.vocabulary:
             raise BadValue(f"The {self.name} has a word outside 0 to {self.listing.vocabulary - 1}")
-        elif self.dtype == "float32" and np.count_nonzero(np.isfinite(array)) < array.size:
+        elif self.dtype == "float32" and not _is_finite(array):
             raise BadValue(f"The {self.name} is NaN or infinite")
         return array
 
@@ -125,6 +125,12 @@ class Observations:
             return arrays[path]
 
         return nest(self.space, ())
+
+
+def _is_finite(array: np.ndarray) -> bool:
+    if array.size <= 32:  # for which Python takes half as long as calling NumPy
+        return math.isfinite(sum(array.ravel().tolist()))
+    return np.count_nonzero(np.isfinite(array)) == array.size
 
 
 def _parts(space: spaces.Space, path: tuple, layout: str | None) -> Iterator[Part]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from rlcanon.core import keys
 from rlcanon.core.actions import Choices
-from rlcanon.core.compiling import Flat, compiled, prepare_jax
+from rlcanon.core.compiling import compiled, prepare_jax
 from rlcanon.core.contracts import Policy
 from rlcanon.core.errors import BadValue, UsageError
 from rlcanon.core.records import Obs
@@ -61,8 +61,8 @@ class TrainedPolicy:
             origin = dataclasses.replace(origin, **{key: origin.tasks[index][key] for key in PLACE})
             policy = with_core(policy, layers(policy)[-1].for_task(index, spec.actions))
         self.policy, self.spec, self.origin = policy, spec, origin
-        self._flat = Flat.of(jax.device_put(policy))
-        self._decide = _decider(spec)
+        self._leaves, structure = jax.tree.flatten(jax.device_put(policy))
+        self._decide = _decider(spec, structure)
         self._atari = wrappers.atari_paper(origin.wrappers)
         self._doom = wrappers.doom_side(origin.wrappers)
         self.reset()
@@ -125,7 +125,7 @@ class TrainedPolicy:
 
     def decide(self, value: tuple[np.ndarray, ...], mask: np.ndarray | None) -> np.ndarray:
         """`act` without the conversions, for what a `Simulator` has already converted."""
-        self._episode, action = self._decide(self._flat, self._episode, value, mask)
+        self._episode, action = self._decide(self._leaves, self._episode, value, mask)
         self.action = np.asarray(action)
         return self.action
 
@@ -136,9 +136,9 @@ def _among(tree: Any, kind: type) -> list[Any]:
 
 
 @functools.cache
-def _decider(spec: Spec) -> Any:
-    def decide(flat: Flat[Policy], episode: Any, value: Any, mask: Any) -> Any:
-        policy, zero = flat.tree, jnp.zeros(1, jnp.int32)
+def _decider(spec: Spec, structure: Any) -> Any:
+    def decide(leaves: list[Any], episode: Any, value: Any, mask: Any) -> Any:
+        policy, zero = structure.unflatten(leaves), jnp.zeros(1, jnp.int32)
         memory, time = episode or (policy.start(zero), zero)
         value, mask = jax.tree.map(lambda x: x[None], (value, mask))
         obs = Obs(value, mask, time).encoded(spec)
