@@ -28,6 +28,7 @@ CONTENDERS = {
     "evosax": ("run_evosax.py", "evosax"),
     "torch": ("run_torch.py", "stable-baselines"),
 }
+_QUICK_IMPORT = "ml-dtypes<0.7"  # as rlcanon has it
 PACKAGES = {
     "stable-baselines": [
         "torch==2.13.0",
@@ -35,11 +36,12 @@ PACKAGES = {
         "sb3-contrib==2.9.2",
         "sbx-rl==0.28.0",
         "gymnasium[box2d,mujoco]",
+        _QUICK_IMPORT,
         "ale-py",
         "opencv-python-headless",
     ],
-    "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "jax==0.10.2"],
-    "evosax": ["evosax==0.3.2", "gymnax==1.1.0", "jax==0.10.2"],
+    "rejax": ["rejax==0.1.3", "gymnax==0.0.9", "jax==0.10.2", _QUICK_IMPORT],
+    "evosax": ["evosax==0.3.2", "gymnax==1.1.0", "jax==0.10.2", _QUICK_IMPORT],
 }
 
 

@@ -49,7 +49,7 @@ def measure(case, label, seed, cache, core=None):
         env=os.environ | variables | {"MPLCONFIGDIR": str(HERE / ".venvs" / "fonts")},
     )
     if done.returncode:
-        sys.exit(f"{label} failed:\n{done.stderr}")
+        raise RuntimeError(f"{label} failed:\n{done.stderr}")
     return {"seed": seed} | json.loads(done.stdout.splitlines()[-1])
 
 
@@ -76,10 +76,14 @@ def run(name, labels):
     with ThreadPoolExecutor(cores.qsize()) as pool:
         turns = [(label, pool.submit(turn, label, seed)) for seed in case.seeds for label in labels]
     results = json.loads(path.read_text()) if path.exists() else {}
-    results |= {label: [done.result() for of, done in turns if of == label] for label in labels}
+    failed = {label: done.exception() for label, done in turns if done.exception()}
+    for label in set(labels) - failed.keys():
+        results[label] = [done.result() for of, done in turns if of == label]
     path.parent.mkdir(exist_ok=True)
     ordered = {label: results[label] for label in case.rows if label in results}
     path.write_text(json.dumps(ordered, indent=1) + "\n")
+    if failed:
+        sys.exit("\n".join(map(str, failed.values())))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # whose `stats` loads at its first use, and takes 0.6 s
 
 CONFIDENCE = 0.95
 _MOST_SPLITS = 20_000  # which 8 seeds against 8 stay under
@@ -40,18 +40,18 @@ def iqm_interval(sample: Sequence[float]) -> Interval:
     error = np.sqrt(size * np.var(winsorised) / (len(kept) * (len(kept) - 1)))
     centre, reach = (
         float(kept.mean()),
-        float(stats.t.ppf((1 + CONFIDENCE) / 2, len(kept) - 1) * error),
+        float(_student(len(kept) - 1) * error),
     )
     return Interval(centre, centre - reach, centre + reach)
 
 
 def improvement(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
     """The chance that one of the first beats one of the second, ties being halves; its p-value."""
-    wins, p_value = stats.mannwhitneyu(first, second)
+    wins, p_value = scipy.stats.mannwhitneyu(first, second)
     fewer = min(len(first), len(second))
     if math.comb(len(first) + len(second), fewer) <= _MOST_SPLITS:
         # With ties SciPy approximates, and finds p = 0.047 where 3 against 3 allow only 0.1.
-        ranks = stats.rankdata([*first, *second])
+        ranks = scipy.stats.rankdata([*first, *second])
         ranks -= ranks.mean()
         sums = np.abs([sum(side) for side in itertools.combinations(ranks.tolist(), fewer)])
         p_value = np.mean(sums >= abs(ranks[: len(first)].sum()))
@@ -66,5 +66,9 @@ def _around(centre: float, samples: list[Sequence[float]]) -> Interval:
     if not variances.any():
         return Interval(centre, centre, centre)
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-    reach = float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * np.sqrt(variances.sum()))
+    reach = float(_student(freedom) * np.sqrt(variances.sum()))
     return Interval(centre, centre - reach, centre + reach)
+
+
+def _student(freedom: float) -> float:
+    return scipy.special.stdtrit(freedom, (1 + CONFIDENCE) / 2)

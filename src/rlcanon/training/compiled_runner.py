@@ -43,16 +43,13 @@ class CompiledRunner(Runner):
     def start(self, key: np.ndarray) -> None:
         # Compiling is most of a short run, so XLA works on one program while the next is traced.
         given = (self._agent, self._collector)
-        with ThreadPoolExecutor(3) as compilers:
-            first = first_state.lower(*given, key)
-            compilers.submit(first.compile)
-            if not self.agent.learner.on_host:
-                blank = first.out_info
+        with ThreadPoolExecutor(2) as compilers:
+            if not self.agent.learner.on_host:  # the longest first
+                blank = self.blank()
                 compilers.submit(_rounds.lower(*given, self._chunk(blank), Limits(0, 0, 0)).compile)
-                compilers.submit(
-                    current_policy.lower(self._agent, blank.agent._replace(source=())).compile
-                )
-        self.state = first_state(*given, key)
+                policy = current_policy.lower(self._agent, blank.agent._replace(source=()))
+                compilers.submit(policy.compile)
+            self.state = first_state(*given, key)
 
     def advance(self, limits: Limits, before: int) -> None:
         self.sound = False
