@@ -27,6 +27,22 @@ FIGURES = {  # a heading, and the factor from what is recorded
     "steps": ("steps", 1),
     "megabytes": ("peak MB", 1),
     "act_seconds": ("µs for one `act`", 1e6),
+    "overhead": ("overhead, %", 100),
+}
+TRAINING = {  # under each heading, what is recorded and a factor
+    "compiling, s": ("cold_start", 1),
+    "warm start, s": ("warm_start", 1),
+    "µs a step, Python": ("python_pace", 1e6),
+    "µs a step, command": ("command_pace", 1e6),
+    "peak MB": ("megabytes", 1),
+    "% of the limit": ("share", 100),
+}
+PLAYING = {
+    "`load`, ms": ("load", 1e3),
+    "`act`, µs": ("act", 1e6),
+    "checkpoint, ms": ("checkpoint", 1e3),
+    "`test`, s": ("test", 1),
+    "`gif`, s": ("gif", 1),
 }
 # An agent's page is the one with its table of settings. These share another's.
 KIN = {"a2c": "a3c", "async-sarsa": "async-q", "async-nstep-q": "async-q"}
@@ -165,11 +181,16 @@ def study(name):
     return markdown(arm_rows(results)) + "\n" + markdown(claim_rows(results))
 
 
-def benchmark(name):
-    def figure(value):
-        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
-    results = json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())
+
+def recorded(name):
+    return json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())
+
+
+def benchmark(name):
+    results = recorded(name)
     rows, ours = [], None
     for label, runs in results.items():
         row = {"": label}
@@ -193,12 +214,40 @@ def benchmark(name):
     return markdown(rows)
 
 
-def convolutions(figure):
-    results = json.loads((ROOT / "benchmarks/results/convolutions.json").read_text())
+def product(part):
+    """A row for each agent. A cell has the compiled environment's figure, then Gymnasium's."""
+    results, rows = recorded("product-growth" if part == "growth" else "product"), {}
+    for label, (run,) in results.items():
+        name = label.rpartition(", ")[0]
+        if name.endswith(", wide") == (part == "wide"):
+            rows.setdefault(name.removesuffix(", wide"), []).append(run)
+
+    def cell(runs, key, factor):
+        return " / ".join(
+            figure(run[key] * factor) if run[key] else "-" for run in runs if key in run
+        )
+
+    columns = PLAYING if part == "playing" else TRAINING
+    return markdown(
+        [
+            {"": name} | {title: cell(runs, *source) for title, source in columns.items()}
+            for name, runs in rows.items()
+        ]
+    )
+
+
+def answers(name):
+    runs = [run["answers"] for run in recorded(name)["rlcanon"]]
+    seconds = {words: statistics.median(run[words] for run in runs) for words in runs[0]}
+    return markdown([{f"`{words}`": f"{each:.2f}" for words, each in seconds.items()}])
+
+
+def convolutions(unit):
+    results = recorded("convolutions")
     names = max((work["contenders"] for work in results.values()), key=len)
     rows = []
     for work in results.values():
-        timed = {name: f"{run[figure]:,.1f}" for name, run in work["contenders"].items()}
+        timed = {name: f"{run[unit]:,.1f}" for name, run in work["contenders"].items()}
         rows.append({"": work["work"]} | {name: timed.get(name, "unmeasured") for name in names})
     return markdown(rows)
 
@@ -207,6 +256,7 @@ def pages():
     """Each page as it should be."""
     makers = {"settings": settings, "study": study, "benchmark": benchmark}
     makers |= {"convolutions": convolutions, "agents": roster, "verdicts": verdicts}
+    makers |= {"product": product, "answers": answers}
     return {
         path: TABLE.sub(lambda m: m[1] + makers[m[2]](m[3]) + m[4], path.read_text("utf-8"))
         for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
