@@ -185,12 +185,12 @@ def figure(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def recorded(name):
+def timings(name):
     return json.loads((ROOT / f"benchmarks/results/{name}.json").read_text())
 
 
 def benchmark(name):
-    results = recorded(name)
+    results = timings(name)
     rows, ours = [], None
     for label, runs in results.items():
         row = {"": label}
@@ -216,7 +216,7 @@ def benchmark(name):
 
 def product(part):
     """A row for each agent. A cell has the compiled environment's figure, then Gymnasium's."""
-    results, rows = recorded("product-growth" if part == "growth" else "product"), {}
+    results, rows = timings("product-growth" if part == "growth" else "product"), {}
     for label, (run,) in results.items():
         name = label.rpartition(", ")[0]
         if name.endswith(", wide") == (part == "wide"):
@@ -237,13 +237,13 @@ def product(part):
 
 
 def answers(name):
-    runs = [run["answers"] for run in recorded(name)["rlcanon"]]
+    runs = [run["answers"] for run in timings(name)["rlcanon"]]
     seconds = {words: statistics.median(run[words] for run in runs) for words in runs[0]}
     return markdown([{f"`{words}`": f"{each:.2f}" for words, each in seconds.items()}])
 
 
 def convolutions(unit):
-    results = recorded("convolutions")
+    results = timings("convolutions")
     names = max((work["contenders"] for work in results.values()), key=len)
     rows = []
     for work in results.values():
