@@ -45,7 +45,7 @@ def test_a_noisy_input_is_taught_what_the_optimisers_feedback_would_do():
     rule = learner(horizon=1, correct_noise=True)
     trials = ilqr.Trajectory(jnp.zeros((1, 1, 5)), jnp.array([[[0.2, 0, 0.3]]]), None)
     gains = jnp.zeros((1, 1, 3, 5)).at[0, 0, 0, 0].set(-4)  # pushes back against x
-    lessons = jax.jit(rule.lessons)(rule.init(KEY).tree, trials, gains, jnp.zeros((1, 2)))
+    lessons = jax.jit(rule.lessons)(rule.policy(rule.init(KEY)), trials, gains, jnp.zeros((1, 2)))
     np.testing.assert_allclose(lessons.outputs, [[0.3, 0.1, 0]], atol=1e-6)
     error = jnp.array([[0.1, 0, 0, 1.0, 0]])
     noisy: Lessons = rule.perturbed(lessons, error)
@@ -59,7 +59,7 @@ def test_trajectories_heed_the_network_as_much_as_the_coupling_says():
     @jax.jit
     def disagreement(coupling):
         rule = learner(horizon=5, iterations=6, coupling=coupling)
-        policy, target = rule.init(KEY).tree, jnp.ones(2)
+        policy, target = rule.policy(rule.init(KEY)), jnp.ones(2)
         trial, _ = rule.optimise(policy, jnp.bool(False), jnp.zeros(5), target, jnp.zeros((5, 3)))
         outputs = jax.vmap(rule.outcome, (None, 0, 0))(policy, trial.states, trial.actions)[1]
         return jnp.abs(outputs - rule.given(policy, trial.states, jnp.tile(target, (5, 1))))[
