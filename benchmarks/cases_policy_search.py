@@ -86,7 +86,7 @@ CASES = {
         },
     ),
     "seeds": _seeds(25, {"Stable-Baselines3, two processes": ("stable_baselines3:seeds", {})}),
-    "seeds-long": _seeds(200),
+    "seeds-long": _seeds(100),
     "ray": Case(
         {"tasks": 16, "task_seconds": 10},
         {"processes": ("rlcanon:spread", {"ray": None}), "Ray": ("rlcanon:spread", {"ray": True})},

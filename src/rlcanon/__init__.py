@@ -3,7 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from rlcanon import envs
+from rlcanon.core import startup
+
+with startup.loading():
+    from rlcanon import envs
 
 if TYPE_CHECKING:
     from rlcanon.agents.recipe import Recipe as Recipe

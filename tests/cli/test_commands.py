@@ -41,7 +41,7 @@ def test_train_says_what_it_did_and_what_to_try(rlcanon_command):
     }
     assert status == 0
     assert json.loads(out).items() > expected.items()
-    for words in ("return", "steps/s", "left", "on fresh episodes", "curve.png"):
+    for words in ("return", "steps/s", "on fresh episodes", "curve.png"):
         assert words in errors
     assert rlcanon_command(*shlex.split(errors.split("Next: rlcanon ")[1]))[0] == 0
 

@@ -3,8 +3,6 @@
 import difflib
 from collections.abc import Iterable
 
-import psutil
-
 
 class UsageError(ValueError):
     """Wrong usage or input. The message names the cause and the cure."""
@@ -47,6 +45,8 @@ def missing_extra(what: str, extra: str) -> UsageError:
 
 
 def require_memory(what: str, size: float, cure: str) -> None:
+    import psutil  # late, for the sake of `rlcanon list`
+
     available = psutil.virtual_memory().available
     if size > available:
         raise UsageError(

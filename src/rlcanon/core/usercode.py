@@ -11,8 +11,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
-
 from rlcanon.core.errors import UsageError, unknown
 
 BUILT = "<built in Python>"  # in place of a file
@@ -108,5 +106,7 @@ def _import_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
         # A worker process cannot import this module by its made-up name.
+        import cloudpickle
+
         cloudpickle.register_pickle_by_value(module)
     return sys.modules[name]
