@@ -24,7 +24,7 @@ _PARTICULAR = {
     "slate": "rlcanon/Recommender-v0",
 }
 _FIXED_LAYERS = {"mfec": "table_size", "ddm": "horizon"}  # what grows in their place
-_BRIEF = {"warmup_steps": 200, "replay_size": 20_000, "pretraining_rounds": 1}
+_BRIEF = {"warmup_steps": 200, "replay_size": 20_000, "pretraining_rounds": 0}
 
 
 def _row(agent, compiled, wide=False, side=0, **changes):

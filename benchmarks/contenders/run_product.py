@@ -66,6 +66,7 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     importing += timed(importlib.import_module, "rlcanon.training.launch")[1]
     run, first = timed(train, WARM_UP + 40)
     learned = run.steps - WARM_UP
+    run = train(run.steps)  # since some programs are compiled only after the warm-up
     while (last := stretch(run.path))[1] < STEADY_SECONDS:
         growth = min(1.5 * STEADY_SECONDS / last[1], 100) if last[0] else 2
         run = train(WARM_UP + round(growth * (run.steps - WARM_UP)))
